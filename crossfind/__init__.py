@@ -1,0 +1,1 @@
+"""Self-hosted any-to-any search over manuals, photos, recordings, videos and tickets."""

@@ -1,0 +1,109 @@
+"""Find a model's files, and keep what is built from them in the user's cache."""
+
+import hashlib
+import logging
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from crossfind.errors import UnavailableError
+
+logger = logging.getLogger(__name__)
+
+_WANTED = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]  # never pickles or code
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: Path
+    revision: str
+
+
+def fetch(model: str, revision: str | None, cache: Path) -> Checkpoint:
+    """Return a local folder, or a hub model at `revision`. The network is used only the first time."""
+    if Path(model).is_dir():
+        found = _fingerprint(Path(model), cache)
+        if revision not in (None, found):
+            raise UnavailableError(
+                f"the weights in {model} have changed since the library was built; run `crossfind reindex`"
+            )
+        return Checkpoint(Path(model), found)
+    # A note of finished downloads: the hub's cache shows a half-downloaded model like a whole one.
+    note = cache / "downloads" / _digest(f"{model}@{revision or ''}")
+    folder = Path(note.read_text("utf-8")) if note.exists() else None
+    if folder is None or not any(file.exists() for file in folder.glob("*.safetensors")):
+        folder = _download(model, revision)
+        for name in (revision or "", folder.name):
+            _write(note.with_name(_digest(f"{model}@{name}")), str(folder))
+    return Checkpoint(folder, folder.name)
+
+
+def built(target: Path, message: str, *command: str) -> Path:
+    """Return `target`, first making it with `python -m COMMAND... FOLDER` if no process has yet."""
+    if target.exists():
+        return target
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(target.with_suffix(".lock")):
+        if not target.exists():
+            logger.info(message)
+            partial = target.with_suffix(".partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            run = subprocess.run(
+                [sys.executable, "-P", "-m", *command, partial], capture_output=True, text=True, check=False
+            )
+            if run.returncode:
+                cause = run.stderr.strip().rpartition("\n")[2] or f"exit status {run.returncode}"
+                raise UnavailableError(f"could not prepare the model in {target.parent}: {cause}")
+            partial.rename(target)
+    return target
+
+
+def _download(model: str, revision: str | None) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import snapshot_download
+
+    logger.info("Fetching %s. This happens once.", model)
+    try:
+        folder = Path(snapshot_download(model, revision=revision, allow_patterns=_WANTED))
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise UnavailableError(
+            f"could not download {model}; check the network, or name a local folder: {cause}"
+        ) from error
+    if not any(folder.glob("*.safetensors")):
+        raise UnavailableError(f"could not download the safetensors weights of {model}; check the network and the name")
+    return folder
+
+
+def _fingerprint(folder: Path, cache: Path) -> str:
+    """A hash of the weights, remembered while their sizes and times stay the same."""
+    files = sorted(folder.glob("*.safetensors"))
+    if not files:
+        raise UnavailableError(f"{folder} holds no .safetensors weights")
+    note = (
+        cache / "fingerprints" / _digest(repr([(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]))
+    )
+    if not note.exists():
+        hashes = []
+        for file in files:
+            with file.open("rb") as stream:
+                hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())
+        _write(note, _digest("".join(hashes)))
+    return note.read_text("utf-8")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:40]
+
+
+def _write(note: Path, text: str) -> None:
+    note.parent.mkdir(parents=True, exist_ok=True)
+    partial = note.with_suffix(f".{os.urandom(4).hex()}")
+    partial.write_text(text, "utf-8")
+    partial.replace(note)

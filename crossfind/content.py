@@ -1,0 +1,85 @@
+"""What readers produce and encoders consume."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+SAMPLE_RATE = 16_000
+TOKEN_SIDE = 48  # pixels; a vision token covers a square of this side
+
+Floats: TypeAlias = NDArray[np.float32]
+Ids: TypeAlias = NDArray[np.int64]
+
+
+class Kind(StrEnum):
+    """What a file is, to a user."""
+
+    TEXT = "text"
+    DOCUMENT = "document"
+    IMAGE = "image"
+    AUDIO = "audio"
+    VIDEO = "video"
+    RECORD = "record"
+
+
+class Modality(IntEnum):
+    """What a segment is, to an encoder. A video has segments of all three."""
+
+    TEXT = 0
+    PICTURE = 1
+    SOUND = 2
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    title: str | None = None
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An upright RGB image."""
+
+    image: Image
+
+
+@dataclass(frozen=True)
+class Sound:
+    """Mono samples at `SAMPLE_RATE`."""
+
+    samples: Floats
+
+
+@dataclass(frozen=True)
+class Clip:
+    """The frames of a video, in order, without its sound."""
+
+    frames: tuple[Image, ...]
+
+
+Part: TypeAlias = Text | Picture | Sound | Clip
+Item: TypeAlias = tuple[Part, ...]
+
+
+def unit(vectors: NDArray[np.floating]) -> Floats:
+    """Scale each vector to length 1. A zero vector stays zero."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)
+
+
+def fit(image: Image, tokens: int) -> Image:
+    """Resize to the largest grid of at most `tokens` vision tokens that has about the same shape."""
+    from PIL.Image import Resampling
+
+    scale = math.sqrt(tokens * TOKEN_SIDE**2 / (image.width * image.height))
+    columns, rows = (min(max(int(scale * length / TOKEN_SIDE), 1), tokens) for length in image.size)
+    return image.resize((columns * TOKEN_SIDE, rows * TOKEN_SIDE), Resampling.BICUBIC)

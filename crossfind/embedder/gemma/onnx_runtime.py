@@ -1,0 +1,73 @@
+"""The CPU runtime: int8 graphs, exported once and loaded when first needed."""
+
+import threading
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossfind import checkpoints
+from crossfind.content import Floats, Ids
+from crossfind.embedder.gemma.inputs import SOFT, Tower
+from crossfind.errors import UnavailableError
+from crossfind.settings import cores
+
+EXPORT_VERSION = 1  # raise it when export.py changes what it writes
+_PURPOSE = {"backbone": "text", "vision": "pictures", "audio": "sound"}
+
+
+class OnnxRuntime:
+    batch_size = 8
+    media_batch = 1  # one picture or sound already fills the matrix kernels
+    token_batch = 256  # enough to repay reading the weights, and small enough to stay in cache
+
+    def __init__(self, checkpoint: checkpoints.Checkpoint, cache: Path) -> None:
+        self._checkpoint = checkpoint
+        self._exports = cache / "exports" / f"{checkpoint.revision}-{EXPORT_VERSION}"
+        self._sessions: dict[Tower, Any] = {}
+        self._loading = {tower: threading.Lock() for tower in _PURPOSE}
+
+    def vision(self, grids: NDArray[np.uint8]) -> Floats:
+        return self._run("vision", patches=grids)
+
+    def audio(self, features: Floats, mask: NDArray[np.bool_]) -> Floats:
+        return self._run("audio", features=features, mask=mask)
+
+    def backbone(self, ids: Ids, mask: NDArray[np.bool_], soft_tokens: Floats | None) -> Floats:
+        embeddings = self._token_table[ids].astype(np.float32)
+        if soft_tokens is not None:
+            embeddings[ids == SOFT] = soft_tokens
+        return self._run("backbone", embeddings=embeddings, mask=mask)
+
+    @cached_property
+    def _token_table(self) -> NDArray[np.float16]:
+        return np.asarray(np.load(self._export("backbone") / "tokens.npy", mmap_mode="r"))
+
+    def _run(self, tower: Tower, **inputs: NDArray[Any]) -> Floats:
+        with self._loading[tower]:
+            if tower not in self._sessions:
+                self._sessions[tower] = _open_session(self._export(tower) / "model.onnx")
+        output: Floats = self._sessions[tower].run(None, inputs)[0]
+        return output
+
+    def _export(self, tower: Tower) -> Path:
+        message = f"Preparing the model for {_PURPOSE[tower]} on this CPU. This happens once and takes about a minute."
+        return checkpoints.built(
+            self._exports / tower, message, "crossfind.embedder.gemma.export", str(self._checkpoint.folder), tower
+        )
+
+
+def _open_session(path: Path) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = cores()
+    options.enable_mem_pattern = False  # a plan is kept for every input shape, and ours are endless
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # free the cores between runs
+    try:
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:
+        raise UnavailableError(f"could not load {path}; delete its folder to have it made again: {error}") from error

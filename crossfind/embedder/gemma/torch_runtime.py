@@ -1,0 +1,133 @@
+"""The torch runtime: the default on a GPU, and the float32 reference on a CPU."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from crossfind.content import Floats, Ids
+from crossfind.embedder.gemma.inputs import SOFT, Tower
+from crossfind.embedder.gemma.towers import load_tower
+from crossfind.errors import UnavailableError
+
+# Compiling costs tens of seconds, so a tower is compiled only once it has spent about that long uncompiled.
+COMPILE_AFTER_SECONDS = 30.0
+REPLAYED_LENGTHS = (32, 64, 128)  # a lone query is padded to one of these, so that a few CUDA graphs serve all
+
+
+class TorchRuntime:
+    def __init__(self, folder: Path, device: str, precision: str) -> None:
+        self._folder = folder
+        try:
+            self._device = torch.empty(0, device=device).device
+        except (RuntimeError, AssertionError) as error:
+            raise UnavailableError(f"cannot use the device {device!r}: {error}") from error
+        self.accelerated = self._device.type == "cuda"
+        if precision == "auto":
+            precision = (
+                "bfloat16"
+                if self.accelerated and torch.cuda.is_bf16_supported(including_emulation=False)
+                else "float32"
+            )
+        self._dtype = getattr(torch, precision)
+        self.batch_size, self.media_batch, self.token_batch = (256, 16, 16_384) if self.accelerated else (8, 4, 1_024)
+        self._towers: dict[Tower, Any] = {}
+        self._seconds: defaultdict[Tower, float] = defaultdict(float)
+        self._replays: dict[int, Replay] = {}
+        self._lock = threading.RLock()
+
+    def vision(self, grids: NDArray[np.uint8]) -> Floats:
+        return self._run("vision", self._tensor(grids))
+
+    def audio(self, features: Floats, mask: NDArray[np.bool_]) -> Floats:
+        return self._run("audio", self._tensor(features), self._tensor(mask))
+
+    @torch.no_grad()
+    def backbone(self, ids: Ids, mask: NDArray[np.bool_], soft_tokens: Floats | None) -> Floats:
+        tower, tokens = self._tower("backbone"), self._tensor(ids)
+        embeddings = tower.model.embed_tokens(tokens.clamp(min=0))
+        if soft_tokens is not None:
+            embeddings[tokens == SOFT] = self._tensor(soft_tokens).to(embeddings.dtype)
+        length = next((length for length in REPLAYED_LENGTHS if length >= ids.shape[1]), None)
+        if not self.accelerated or len(ids) > 1 or length is None:
+            return self._run("backbone", embeddings, self._tensor(mask))
+        with self._lock:
+            if length not in self._replays:
+                self._replays[length] = Replay(tower, embeddings.new_zeros(1, length, embeddings.shape[-1]))
+            return _array(self._replays[length](embeddings))
+
+    @torch.no_grad()
+    def _run(self, name: Tower, *inputs: Tensor) -> Floats:
+        with self._lock:
+            tower, began = self._tower(name), time.perf_counter()
+            output = _array(tower(*inputs))
+            before = self._seconds[name]
+            if len(output) > 1:  # single queries must never trigger, and wait for, a compile
+                self._seconds[name] += time.perf_counter() - began
+            if self.accelerated and before <= COMPILE_AFTER_SECONDS < self._seconds[name]:
+                compile_layers(tower)
+            return output
+
+    def _tower(self, name: Tower) -> Any:
+        with self._lock:
+            if name not in self._towers:
+                self._towers[name] = load_tower(self._folder, name, self._dtype).to(self._device)
+            return self._towers[name]
+
+    def _tensor(self, array: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(array).to(self._device)
+
+
+class Replay:
+    """The backbone on one padded sequence in fixed buffers, so that its thousands of kernels launch as one."""
+
+    def __init__(self, backbone: Callable[[Tensor, Tensor], Tensor], embeddings: Tensor) -> None:
+        self._embeddings = embeddings
+        self._mask = torch.ones(embeddings.shape[:2], dtype=torch.bool, device=embeddings.device)
+        self._replay = record(lambda: backbone(self._embeddings, self._mask))
+
+    def __call__(self, embeddings: Tensor) -> Tensor:
+        length = embeddings.shape[1]
+        self._embeddings[:, :length] = embeddings
+        self._mask[:, :length], self._mask[:, length:] = True, False
+        return self._replay()
+
+
+def record(run: Callable[[], Tensor]) -> Callable[[], Tensor]:
+    """Capture `run` as a CUDA graph, after the warm-up on a side stream that capture requires."""
+    side = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.compiler.set_stance("force_eager"):
+        with torch.cuda.stream(side):
+            for _ in range(3):
+                run()
+        torch.cuda.current_stream().wait_stream(side)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+            output = run()
+
+    def replay() -> Tensor:
+        graph.replay()
+        return output
+
+    return replay
+
+
+def compile_layers(tower: torch.nn.Module) -> None:
+    """Compile layer by layer: the layers share their code, so this costs one layer's time, not the tower's."""
+    torch._dynamo.config.suppress_errors = True  # a machine with no C compiler stays eager
+    for module in tower.modules():
+        if isinstance(module, torch.nn.ModuleList):
+            for layer in module:
+                layer.compile(dynamic=True)
+
+
+def _array(tensor: Tensor) -> Floats:
+    return np.asarray(tensor.float().cpu().numpy(), dtype=np.float32)

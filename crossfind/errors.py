@@ -1,0 +1,33 @@
+"""Errors whose message is written for the user: it names the cause and, if there is one, the fix."""
+
+
+class CrossfindError(Exception):
+    """Shown as one line, without a traceback."""
+
+
+class BadRequestError(CrossfindError):
+    """The caller asked for something that cannot be done as asked."""
+
+
+class TooLargeError(BadRequestError):
+    """A request is past a documented limit."""
+
+
+class NotFoundError(BadRequestError):
+    """The library holds no such file, folder or segment."""
+
+
+class ForbiddenError(BadRequestError):
+    """The operator has not allowed this."""
+
+
+class UnreadableError(CrossfindError):
+    """One file cannot be read. It fails, and the other files go on."""
+
+
+class UnsupportedError(UnreadableError):
+    """A file is of no kind that can be searched, so it is skipped."""
+
+
+class UnavailableError(CrossfindError):
+    """The model, disk or database is at fault. The run stops, and no file is blamed."""
