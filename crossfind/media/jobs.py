@@ -1,0 +1,123 @@
+"""What ingest and search ask of a worker."""
+
+import hashlib
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from crossfind.content import SAMPLE_RATE, TOKEN_SIDE, Clip, Floats, Part, Picture, Sound, fit
+from crossfind.errors import TooLargeError, UnreadableError
+from crossfind.media import formats
+from crossfind.media.pieces import Options, Piece, Pieces, Place, Source, Stage
+from crossfind.media.workers import pulse
+
+T = TypeVar("T")
+
+QUERY_SECONDS = 600
+QUERY_PIECES = 3  # of each modality, from one query file
+_CLIP_FRAMES = 32
+
+
+@dataclass(frozen=True)
+class Identity:
+    hash: bytes
+    format: str
+
+
+def inspect(path: Path) -> Identity:
+    format_name, digest = formats.identify(Source(path.name, path)), hashlib.sha256()
+    with path.open("rb") as stream:
+        while block := stream.read(2**20):
+            digest.update(block)
+            pulse()
+    return Identity(digest.digest(), format_name)
+
+
+def measure(path: Path) -> tuple[str, float | None]:
+    """A file's format, and its length in the unit of `Place.position` where that is known beforehand."""
+    source = Source(path.name, path)
+    format_name = formats.identify(source)
+    return format_name, formats.open_reader(source, Options(), format_name).extent()
+
+
+def read(path: Path, format_name: str, stage: Stage, options: Options) -> Pieces:
+    for piece in formats.open_reader(Source(path.name, path), options, format_name).read(stage):
+        if isinstance(piece, Piece):
+            _ = piece.digest  # cached, so the hashing is done here and not in the process that feeds the encoder
+        yield piece
+
+
+def read_query(source: Source, options: Options, start: float, end: float | None) -> list[Piece]:
+    """A few pieces that stand for a query file: the first of a document, and evenly spread ones of a recording."""
+    format_name = formats.identify(source)
+    reader = formats.open_reader(source, options, format_name)
+    if format_name not in ("audio", "video"):
+        stages = (reader.read(stage) for stage in (Stage.WORDS, Stage.MEDIA))
+        return [
+            piece
+            for pieces in stages
+            for piece in itertools.islice((p for p in pieces if isinstance(p, Piece)), QUERY_PIECES)
+        ]
+    from crossfind.media import recordings
+
+    pieces = _spread(list(recordings.sound_pieces([_excerpt(source, start, end)], start)))
+    if isinstance(reader, recordings.Video):
+        shots = []
+        for shot in reader.pictures(start):
+            if end is not None and (shot.place.start or 0) >= end:
+                break
+            _check_length((shot.place.end or 0) - start)
+            shots.append(shot)
+        pieces += _spread(shots)
+    return pieces
+
+
+def read_whole(source: Source, options: Options) -> Part:
+    """A whole picture, sound or video as one part, with a frame a second as in the model's own recipe."""
+    from crossfind.media import containers, shots
+
+    format_name = formats.identify(source)
+    pixels = options.detail * TOKEN_SIDE**2
+    if format_name == "audio":
+        return Sound(_excerpt(source, 0, None))
+    if format_name in ("image", "svg"):
+        return Picture(fit(formats.open_reader(source, options, format_name).picture(Place(), pixels), options.detail))
+    if format_name != "video":
+        raise UnreadableError("not a picture, sound or video")
+    frames = []
+    with containers.open_container(source) as container:
+        for shot in shots.samples(container, max(1, (containers.duration(container) or 0) / _CLIP_FRAMES)):
+            _check_length(shot.start)
+            frames.append(fit(shot.image(4 * pixels), options.detail))
+    return Clip(tuple(_spread(frames, _CLIP_FRAMES)))
+
+
+def _excerpt(source: Source, start: float, end: float | None) -> Floats:
+    from crossfind.media import containers
+
+    first, last = int(start * SAMPLE_RATE), None if end is None else int(end * SAMPLE_RATE)
+    blocks, position = [np.empty(0, np.float32)], 0
+    for block in containers.samples(source):
+        if last is not None and position >= last:
+            break
+        if position + len(block) > first:
+            blocks.append(block[max(0, first - position) : None if last is None else last - position])
+        position += len(block)
+        _check_length(position / SAMPLE_RATE - start)
+    return np.concatenate(blocks)
+
+
+def _check_length(seconds: float) -> None:
+    if seconds > QUERY_SECONDS + 1:
+        raise TooLargeError(
+            f"a query may last at most {QUERY_SECONDS // 60} minutes; give the start and end of the part that matters"
+        )
+
+
+def _spread(pieces: Sequence[T], most: int = QUERY_PIECES) -> list[T]:
+    count = min(len(pieces), most)
+    return [pieces[int((index + 0.5) * len(pieces) / count)] for index in range(count)]

@@ -1,0 +1,167 @@
+"""What every reader takes and yields."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias
+
+from crossfind.content import Modality, Picture, Sound, Text
+from crossfind.errors import UnreadableError
+from crossfind.media import limits
+from crossfind.settings import DETAILS, Settings
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+class Stage(IntEnum):
+    """A pass over a file. The numbers are stored in the catalog."""
+
+    WORDS = 0  # text that the file already holds
+    PASSAGES = 1  # vectors for stored text; needs no reader
+    SCANS = 2  # OCR of pages that have no text of their own
+    GLANCE = 3  # a few frames of a long video, until MEDIA gets to it
+    MEDIA = 4  # pictures and sound
+    OCR = 5
+    SPEECH = 6
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file on disk, or bytes from an upload or from inside another file."""
+
+    name: str
+    content: Path | bytes
+    depth: int = 0
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(self.name).suffix.lower()
+
+    @property
+    def size(self) -> int:
+        return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
+
+    def open(self) -> BinaryIO:
+        return io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb")
+
+    def read(self) -> bytes:
+        limits.check(self.size, limits.TEXT_BYTES, "bytes")
+        with self.open() as stream:
+            return stream.read()
+
+    def text(self) -> str:
+        return decode(self.read())
+
+
+def decode(data: bytes) -> str:
+    import chardet
+
+    encoding = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True)["encoding"]
+    return data.decode(encoding or "utf-8", "replace")
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a piece is in its file."""
+
+    page: int | None = None
+    start: float | None = None
+    end: float | None = None
+    row: int | None = None
+    label: str | None = None  # the printed page number, sheet name or attachment name
+    section: str | None = None
+    part: str | None = None  # which embedded file, as indices joined by "/"
+    anchor: int | None = None  # pieces of one file with the same anchor belong together
+
+    @property
+    def position(self) -> float:
+        """How far into the file this is, for resuming."""
+        return self.page or self.end or 0
+
+
+@dataclass(frozen=True)
+class Piece:
+    content: Text | Picture | Sound
+    place: Place = Place()
+    fields: dict[str, str] | None = None  # a record's cells
+    mentions: tuple[str, ...] = ()  # what may be names of attached files
+
+    @property
+    def modality(self) -> Modality:
+        return {Text: Modality.TEXT, Picture: Modality.PICTURE, Sound: Modality.SOUND}[type(self.content)]
+
+    @cached_property
+    def digest(self) -> bytes:
+        """A hash of exactly what the encoder is given."""
+        match self.content:
+            case Text(text, title):
+                data = f"text\0{title or ''}\0{text}".encode()
+            case Picture(image):
+                data = f"picture\0{image.size}\0".encode() + image.tobytes()
+            case Sound(samples):
+                data = b"sound\0" + samples.tobytes()
+        return hashlib.sha256(data).digest()[:16]
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Part of a file was left out, and why."""
+
+    reason: str
+
+
+Pieces: TypeAlias = Iterator[Piece | Notice]
+
+
+@dataclass(frozen=True)
+class Options:
+    settings: Settings = field(default_factory=Settings)
+    detail: int = DETAILS[0]
+    after: float = 0  # OCR and transcripts resume past this `Place.position`
+
+
+class Reader:
+    """Reads one format. A format overrides the stages that it has."""
+
+    def __init__(self, source: Source, options: Options) -> None:
+        self.source, self.options = source, options
+
+    def read(self, stage: Stage) -> Pieces:
+        pieces: Pieces = getattr(self, stage.name.lower())()
+        return pieces
+
+    def words(self) -> Pieces:
+        return iter(())
+
+    def scans(self) -> Pieces:
+        return iter(())
+
+    def glance(self) -> Pieces:
+        return iter(())
+
+    def media(self) -> Pieces:
+        return iter(())
+
+    def ocr(self) -> Pieces:
+        return iter(())
+
+    def speech(self) -> Pieces:
+        return iter(())
+
+    def extent(self) -> float | None:
+        """The last `Place.position`, if it can be told without reading everything."""
+        return None
+
+    def picture(self, place: Place, pixels: int) -> Image:
+        """What is to be seen at `place`, with about that many pixels or more."""
+        raise UnreadableError("this file has no picture")
+
+    def embedded(self, index: int) -> Source:
+        raise UnreadableError("this file has no embedded files")
