@@ -1,0 +1,1 @@
+"""The catalog, which is the only truth: its tables and every SQL statement on them."""

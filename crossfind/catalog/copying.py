@@ -1,0 +1,27 @@
+"""Copy a whole catalog into another, of either database."""
+
+import sqlalchemy as sa
+
+from crossfind.catalog.database import Catalog
+from crossfind.catalog.files import update_files
+from crossfind.catalog.tables import files, library, metadata
+
+
+def copy(source: Catalog, target: Catalog) -> None:
+    """Replace everything in `target` with one consistent view of `source`, in one transaction."""
+    with source.read() as connection, target.write() as write:
+        write.set(space_id=None, next_space_id=None)
+        tables = [table for table in metadata.sorted_tables if table is not library]
+        for table in reversed(tables):
+            write.execute(table.delete())
+        for table in tables:
+            columns = [column for column in table.c if column is not files.c.host_id]  # may point to a later row
+            for rows in (
+                connection.execute(sa.select(*columns).execution_options(yield_per=2_000)).mappings().partitions()
+            ):
+                write.insert(table, [dict(row) for row in rows])
+        hosts = sa.select(files.c.id.label("file"), files.c.host_id).where(files.c.host_id.is_not(None))
+        update_files(write, [dict(row) for row in connection.execute(hosts).mappings()])
+        own = connection.execute(sa.select(library)).mappings().one()
+        write.set(**own)
+        write.skip_ids_to(own["counter"])

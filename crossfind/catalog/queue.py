@@ -1,0 +1,196 @@
+"""What is left to ingest, and in which order. The lowest turn goes first."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from crossfind.catalog.database import Write, chunks
+from crossfind.catalog.files import FILE_COLUMNS, PRESENT, File, FileState, under, update_files
+from crossfind.catalog.tables import assets, files, roots, segments, tasks
+from crossfind.content import Kind, Modality
+from crossfind.media.formats import FORMATS
+from crossfind.media.pieces import Stage
+
+# A turn is a rank within a round of this many. Earlier rounds are for uploads and folders moved to the front.
+ROUND = 100
+UPLOADS_ROUND = -1_000 * ROUND
+INSPECT_RANK, INSPECT_MEDIA_RANK = 2, 4  # hashing hours of video must not hold up the manuals' words
+
+_RANKS = {Stage.WORDS: 1, Stage.PASSAGES: 10, Stage.SCANS: 20, Stage.GLANCE: 50, Stage.OCR: 80, Stage.SPEECH: 70}
+_MEDIA_RANKS = {Kind.DOCUMENT: 30, Kind.IMAGE: 40, Kind.AUDIO: 41, Kind.VIDEO: 60}
+
+_ONLINE = PRESENT & files.c.root_id.in_(sa.select(roots.c.id).where(~roots.c.offline))
+_READABLE = _ONLINE & (files.c.state == FileState.READ)
+_WAITING = _ONLINE & (files.c.state == FileState.NEW)
+
+
+class Task(NamedTuple):
+    id: int
+    asset_id: int
+    stage: Stage
+    turn: int
+    format: str
+    file: File
+
+
+def _is_open(stages: Collection[Stage]) -> sa.ColumnElement[bool]:
+    # Stored text can be embedded while its file is offline.
+    has_file = sa.exists().where(
+        files.c.asset_id == tasks.c.asset_id, _READABLE | (PRESENT & (tasks.c.stage == Stage.PASSAGES))
+    )
+    return tasks.c.failure.is_(None) & (tasks.c.stage + 0).in_([int(stage) for stage in stages]) & has_file
+
+
+def next_turn(connection: Connection, stages: Collection[Stage]) -> int | None:
+    queries = (
+        sa.select(files.c.turn).where(_WAITING).order_by(files.c.turn),
+        sa.select(tasks.c.turn).where(_is_open(stages)).order_by(tasks.c.turn),
+    )
+    return min((turn for query in queries if (turn := connection.scalar(query.limit(1))) is not None), default=None)
+
+
+def files_at(connection: Connection, turn: int, limit: int) -> list[File]:
+    query = sa.select(*FILE_COLUMNS).where(_WAITING, files.c.turn == turn).order_by(files.c.id).limit(limit)
+    return [File(*row) for row in connection.execute(query)]
+
+
+def tasks_at(connection: Connection, turn: int, stages: Collection[Stage], limit: int) -> list[Task]:
+    """Tasks of one stage, each with a file to read it from."""
+    query = (
+        sa.select(tasks, assets.c.format)
+        .join(assets)
+        .where(tasks.c.turn == turn, _is_open(stages))
+        .order_by(tasks.c.id)
+    )
+    rows = connection.execute(query.limit(limit)).all()
+    copies = (
+        sa.select(*FILE_COLUMNS)
+        .where(files.c.asset_id.in_([row.asset_id for row in rows]), PRESENT)
+        .order_by(_READABLE)
+    )
+    best = {row.asset_id: File(*row) for row in connection.execute(copies)}
+    return [Task(row.id, row.asset_id, Stage(row.stage), row.turn, row.format, best[row.asset_id]) for row in rows]
+
+
+def remaining(connection: Connection, stages: Collection[Stage]) -> tuple[int, dict[Stage, int]]:
+    """How many files wait to be hashed, and how many wait for each stage."""
+    counts = connection.execute(
+        sa.select(tasks.c.stage, sa.func.count()).where(_is_open(stages)).group_by(tasks.c.stage)
+    )
+    return connection.scalar(sa.select(sa.func.count()).where(_WAITING)) or 0, {
+        Stage(stage): count for stage, count in counts
+    }
+
+
+def attach(write: Write, found: Iterable[tuple[File, bytes, str]], turn: int) -> None:
+    """Point files at the assets with their hash and format. Only content that is new gets tasks."""
+    found = list(found)
+    query = sa.select(assets.c.hash, assets.c.format, assets.c.id).where(
+        assets.c.hash.in_([digest for _, digest, _ in found])
+    )
+    known = {(digest, name): asset_id for digest, name, asset_id in write.execute(query)}
+    if turn < 0:
+        _move_tasks(write, tasks.c.asset_id.in_(known.values()), turn - turn % ROUND)
+    new = {(digest, name): write.new_id() for _, digest, name in found if (digest, name) not in known}
+    write.insert(
+        assets,
+        [
+            {"id": id_, "hash": digest, "format": name, "kind": FORMATS[name].kind}
+            for (digest, name), id_ in new.items()
+        ],
+    )
+    write.insert(segments, [{"id": id_, "asset_id": id_} for id_ in new.values()])
+    add(write, [(id_, stage, name, turn) for (_, name), id_ in new.items() for stage in FORMATS[name].stages])
+    known |= new
+    update_files(
+        write,
+        [{"file": file.id, "state": FileState.READ, "asset_id": known[digest, name]} for file, digest, name in found],
+    )
+    write.touch_assets([*known.values(), *(file.asset_id for file, _, _ in found)])
+    write.set(links_stale=True)
+
+
+def add(write: Write, wanted: Iterable[tuple[int, Stage, str, int]]) -> None:
+    """Queue (asset, stage, format, any turn of the round). A task that was there is replaced, so its run is void."""
+    rows: dict[Stage, dict[int, int]] = {}
+    for asset_id, stage, name, turn in wanted:
+        rank = _MEDIA_RANKS[FORMATS[name].kind] if stage is Stage.MEDIA else _RANKS[stage]
+        rows.setdefault(stage, {})[asset_id] = turn - turn % ROUND + rank
+    for stage, turns in rows.items():
+        for chunk in chunks(turns):
+            write.execute(tasks.delete().where(tasks.c.stage == stage, tasks.c.asset_id.in_(chunk)))
+        write.insert(
+            tasks,
+            [{"id": write.new_id(), "asset_id": id_, "stage": stage, "turn": turn} for id_, turn in turns.items()],
+        )
+
+
+def current(connection: Connection, task_ids: Iterable[int]) -> set[int]:
+    return set(connection.scalars(sa.select(tasks.c.id).where(tasks.c.id.in_(list(task_ids)))))
+
+
+def finish(write: Write, task_ids: Iterable[int]) -> None:
+    write.execute(tasks.delete().where(tasks.c.id.in_(list(task_ids))))
+
+
+def fail(write: Write, task: Task, reason: str) -> None:
+    """A file whose words or pictures cannot be read would only fail, or hang, again in each later stage."""
+    later = (
+        (tasks.c.stage > task.stage) & (tasks.c.stage != Stage.PASSAGES) & (task.stage in (Stage.WORDS, Stage.MEDIA))
+    )
+    write.execute(
+        tasks.update().where(tasks.c.asset_id == task.asset_id, (tasks.c.id == task.id) | later).values(failure=reason)
+    )
+
+
+def warn(write: Write, asset_id: int, warning: str) -> None:
+    write.execute(assets.update().where(assets.c.id == asset_id).values(warning=warning))
+
+
+def retry(write: Write) -> None:
+    write.execute(tasks.update().where(tasks.c.failure.is_not(None)).values(failure=None))
+    write.execute(
+        files.update()
+        .where(files.c.state.in_([FileState.FAILED, FileState.SKIPPED]))
+        .values(state=FileState.NEW, reason=None)
+    )
+
+
+def move_to_front(write: Write, path: str) -> int:
+    """Put the files under `path` before everything but uploads. Returns how many there are."""
+    first = write.connection.scalar(
+        sa.select(sa.func.min(tasks.c.turn)).where(tasks.c.turn >= UPLOADS_ROUND + 2 * ROUND)
+    )
+    front = min(first or 0, 0) // ROUND * ROUND - ROUND
+    _move_tasks(write, tasks.c.asset_id.in_(sa.select(files.c.asset_id).where(under(path))), front)
+    return write.execute(files.update().where(under(path)).values(turn=front + _rank(files.c.turn))).rowcount
+
+
+def _move_tasks(write: Write, which: sa.ColumnElement[bool], front: int) -> None:
+    write.execute(tasks.update().where(which, tasks.c.turn >= front).values(turn=front + _rank(tasks.c.turn)))
+
+
+def _rank(turn: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
+    return (turn % ROUND + ROUND) % ROUND  # SQL's remainder keeps the sign
+
+
+def embed_again(write: Write, below_detail: int | None = None) -> None:
+    """Queue every asset that has something to embed, or only those with pictures below a detail."""
+    query = sa.select(assets.c.id, assets.c.format, segments.c.modality == Modality.TEXT).join(segments).distinct()
+    query = query.where(segments.c.detail < below_detail if below_detail else segments.c.modality.is_not(None))
+    add(
+        write,
+        [
+            (id_, Stage.PASSAGES if is_text else Stage.MEDIA, name, 0)
+            for id_, name, is_text in write.execute(query).all()
+        ],
+    )
+    # A run that is under way has the old space or detail in hand.
+    under_way = (
+        sa.select(tasks.c.asset_id, assets.c.format, tasks.c.turn)
+        .join(assets)
+        .where(tasks.c.stage == Stage.MEDIA, tasks.c.failure.is_(None))
+    )
+    add(write, [(id_, Stage.MEDIA, name, turn) for id_, name, turn in write.execute(under_way).all()])

@@ -1,0 +1,199 @@
+"""Read segments, with where they are shown, for the indexes and for search."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from crossfind.catalog.database import chunks
+from crossfind.catalog.files import PRESENT
+from crossfind.catalog.segments import PLACE_COLUMNS
+from crossfind.catalog.spaces import Cursor
+from crossfind.catalog.tables import assets, changes, files, links, roots, segments, vectors
+from crossfind.content import Floats, Ids, Kind, Modality
+from crossfind.media.pieces import Place
+
+
+class Location(NamedTuple):
+    """A file that an asset's segments are shown as. For subtitles beside a video, that is the video."""
+
+    file_id: int
+    asset_id: int
+    path: str
+    kind: str
+    format: str
+    modified: int  # seconds since 1970
+    offline: bool
+    attached: bool  # to a record
+
+
+class Segment(NamedTuple):
+    id: int
+    asset_id: int
+    stage: int | None
+    modality: int | None  # None for the cover
+    digest: bytes | None
+    detail: int | None
+    text: str | None
+    fields_json: str | None
+    place_values: tuple[object, ...]
+    blob: bytes | None
+    locations: list[Location]  # newest first, and never empty
+
+    @property
+    def place(self) -> Place:
+        return Place(*self.place_values)  # type: ignore[arg-type]
+
+    @property
+    def fields(self) -> dict[str, str] | None:
+        return json.loads(self.fields_json) if self.fields_json else None
+
+    @property
+    def vector(self) -> Floats:
+        return np.frombuffer(self.blob or b"", "<f4")
+
+    @property
+    def words(self) -> str:
+        """What keywords are matched against: a record's cells, a passage, or for the cover, the file names."""
+        if self.modality is None:
+            return "\n".join(dict.fromkeys(location.path.rpartition("/")[2] for location in self.locations))
+        return "\n".join(fields.values()) if (fields := self.fields) else self.text or ""
+
+
+def stack(found: Iterable[Segment], width: int) -> Floats:
+    return np.frombuffer(b"".join(segment.blob or b"" for segment in found), "<f4").reshape(-1, width)
+
+
+_IDS: sa.BindParameter[list[int]] = sa.bindparam("ids", expanding=True)
+_HAS_VECTOR = (vectors.c.space_id == sa.bindparam("space")) & (vectors.c.digest == segments.c.digest)
+_OWN_COLUMNS = [
+    segments.c[name] for name in ("id", "asset_id", "stage", "modality", "digest", "detail", "text", "fields")
+]
+_SEGMENTS = (
+    sa.select(*_OWN_COLUMNS, *PLACE_COLUMNS, vectors.c.vector)
+    .outerjoin(vectors, _HAS_VECTOR)
+    .where(segments.c.id.in_(_IDS))
+)
+_TABLES = sa.select(assets.c.id).where(assets.c.id.in_(_IDS), assets.c.kind == Kind.RECORD.value)
+
+_shown = files.alias()
+_WITH_SHOWN = files.join(_shown, _shown.c.id == sa.func.coalesce(files.c.host_id, files.c.id))
+_LOCATIONS = (
+    sa.select(
+        files.c.asset_id,
+        _shown.c.id,
+        assets.c.id,
+        _shown.c.path,
+        assets.c.kind,
+        assets.c.format,
+        files.c.mtime_ns,
+        roots.c.offline,
+    )
+    .add_columns(sa.exists().where(links.c.file_id == files.c.id))
+    .select_from(_WITH_SHOWN.join(assets, assets.c.id == _shown.c.asset_id).join(roots, roots.c.id == _shown.c.root_id))
+    .where(files.c.asset_id.in_(_IDS), PRESENT, ~_shown.c.missing)
+)
+
+
+def locations(connection: Connection, asset_ids: Iterable[int]) -> dict[int, list[Location]]:
+    found = defaultdict(list)
+    for chunk in chunks(asset_ids):
+        for asset_id, file_id, shown_id, path, kind, name, mtime, offline, attached in connection.execute(
+            _LOCATIONS, {"ids": chunk}
+        ).all():
+            found[asset_id].append(Location(file_id, shown_id, path, kind, name, mtime // 10**9, offline, attached))
+    for copies in found.values():
+        copies.sort(key=lambda copy: (copy.offline, -copy.modified, copy.path))
+    return dict(found)
+
+
+def visible(connection: Connection, segment_ids: Iterable[int], space_id: int | None) -> list[Segment]:
+    """Those of the segments that exist and have a file that is present, with their vectors in the space, if any."""
+    rows = [
+        row
+        for chunk in chunks(segment_ids)
+        for row in connection.execute(_SEGMENTS, {"ids": chunk, "space": space_id}).all()
+    ]
+    places = locations(connection, {row[1] for row in rows})
+    return [Segment(*row[:8], row[8:-1], row[-1], places[row[1]]) for row in map(tuple, rows) if row[1] in places]  # type: ignore[call-arg]
+
+
+def all_ids(connection: Connection, batch: int = 5_000) -> Iterator[list[int]]:
+    after = 0
+    while ids := list(
+        connection.scalars(sa.select(segments.c.id).where(segments.c.id > after).order_by(segments.c.id).limit(batch))
+    ):
+        yield ids
+        after = ids[-1]
+
+
+def is_known(connection: Connection, cursor: Cursor | None) -> bool:
+    return (
+        cursor is not None
+        and connection.scalar(sa.select(changes.c.token).where(changes.c.number == cursor.number)) == cursor.token
+    )
+
+
+def changes_after(connection: Connection, cursor: Cursor, most: int = 20_000) -> tuple[Ids, Cursor]:
+    """The segments touched by the next changes, up to about `most`, and the cursor after them."""
+    blobs, size = [], 0
+    with connection.execute(
+        sa.select(changes).where(changes.c.number > cursor.number).order_by(changes.c.number).limit(2_000)
+    ) as rows:
+        for number, token, blob in rows:
+            blobs.append(blob)
+            cursor, size = Cursor(number, token), size + len(blob) // 8
+            if size >= most:
+                break
+    return np.unique(np.frombuffer(b"".join(blobs), "<i8")), cursor
+
+
+def sample(connection: Connection, space_id: int, modality: Modality, size: int) -> tuple[Ids, list[bytes]]:
+    """The asset ids and vectors of a sample. Digests are hashes, so the first by digest are random, and stay much the same."""
+    is_present = sa.exists().where(files.c.asset_id == segments.c.asset_id, PRESENT)
+    query = sa.select(segments.c.asset_id, segments.c.digest, vectors.c.vector).join(vectors, _HAS_VECTOR)
+    query = query.where(segments.c.modality == int(modality), is_present).order_by(segments.c.digest).limit(size)
+    rows = {row.digest: row for row in connection.execute(query, {"space": space_id})}.values()
+    return np.array([row.asset_id for row in rows], np.int64), [row.vector for row in rows]
+
+
+def tables_among(connection: Connection, asset_ids: Iterable[int]) -> set[int]:
+    return set(connection.scalars(_TABLES, {"ids": list(asset_ids)}))
+
+
+def count_vectors(connection: Connection, space_id: int) -> int:
+    return connection.scalar(sa.select(sa.func.count()).where(vectors.c.space_id == space_id)) or 0
+
+
+def assets_shown_as(connection: Connection, path: str) -> list[int]:
+    """The assets whose segments are shown as the file at `path`. Empty if that is not a file."""
+    at_path = sa.select(files.c.id).where(files.c.path == path, PRESENT)
+    query = sa.select(files.c.asset_id).where(
+        files.c.id.in_(at_path) | files.c.host_id.in_(at_path), files.c.asset_id.is_not(None)
+    )
+    return list(connection.scalars(query))
+
+
+def texts_on_page(connection: Connection, asset_id: int, place: Place) -> list[str]:
+    same = (segments.c.anchor == place.anchor) & (segments.c.page == place.page) & segments.c.text.is_not(None)
+    return list(
+        connection.scalars(
+            sa.select(segments.c.text).where(segments.c.asset_id == asset_id, same).order_by(segments.c.id)
+        )
+    )
+
+
+def first_of(connection: Connection, asset_ids: Iterable[int], limit: int, media_only: bool = False) -> list[int]:
+    """The first few segments of each asset."""
+    wanted = (segments.c.modality + 0 > int(Modality.TEXT)) if media_only else (segments.c.id != segments.c.asset_id)
+    query = (
+        sa.select(segments.c.id)
+        .where(segments.c.asset_id == sa.bindparam("asset"), wanted)
+        .order_by(segments.c.id)
+        .limit(limit)
+    )
+    return [id_ for asset_id in asset_ids for id_ in connection.scalars(query, {"asset": asset_id})]

@@ -1,0 +1,94 @@
+"""Write segments and their vectors."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import fields
+from typing import Any, TypeAlias
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from crossfind.catalog.database import Write, chunks
+from crossfind.catalog.tables import mentions, segments, vectors
+from crossfind.content import Floats, Modality, Text
+from crossfind.media.pieces import Piece, Place, Stage
+
+PLACE_COLUMNS = [segments.c[field.name] for field in fields(Place)]
+
+Key: TypeAlias = tuple[bytes, Place]  # what makes a piece the same as a stored segment of its asset
+
+
+def stored(connection: Connection, asset_ids: Collection[int], stages: Collection[Stage]) -> dict[int, dict[Key, int]]:
+    """The ids of each asset's segments from these stages."""
+    found: dict[int, dict[Key, int]] = {asset_id: {} for asset_id in asset_ids}
+    query = sa.select(segments.c.asset_id, segments.c.id, segments.c.digest, *PLACE_COLUMNS)
+    for asset_id, id_, digest, *place in connection.execute(
+        query.where(segments.c.asset_id.in_(asset_ids), segments.c.stage.in_(stages))
+    ):
+        found[asset_id][digest, Place(*place)] = id_
+    return found
+
+
+def add(write: Write, pieces: Iterable[tuple[int, Piece]], stage: Stage, detail: int | None) -> None:
+    """Store each (asset id, piece)."""
+    rows: list[dict[str, Any]] = []
+    names = []
+    for asset_id, piece in pieces:
+        text = piece.content if isinstance(piece.content, Text) else None
+        row = {
+            "id": write.new_id(),
+            "asset_id": asset_id,
+            "stage": int(stage),
+            "modality": int(piece.modality),
+            "digest": piece.digest,
+            "detail": detail if piece.modality is Modality.PICTURE else None,
+            "text": text and text.text,
+            "title": text and text.title,
+            "fields": json.dumps(piece.fields, ensure_ascii=False) if piece.fields else None,
+        }
+        rows.append(row | vars(piece.place))
+        names += [{"segment_id": row["id"], "name": name} for name in piece.mentions]
+    write.insert(segments, rows)
+    write.insert(mentions, names)
+    write.touch(row["id"] for row in rows)
+    if names:
+        write.set(links_stale=True)
+
+
+def remove(write: Write, segment_ids: Collection[int]) -> None:
+    for chunk in chunks(segment_ids):
+        write.execute(segments.delete().where(segments.c.id.in_(chunk)))
+    write.touch(segment_ids)
+
+
+def embedded(connection: Connection, space_id: int, digests: Iterable[bytes]) -> set[bytes]:
+    query = sa.select(vectors.c.digest).where(vectors.c.space_id == space_id)
+    return {
+        digest for chunk in chunks(digests) for digest in connection.scalars(query.where(vectors.c.digest.in_(chunk)))
+    }
+
+
+def unembedded_texts(
+    connection: Connection, space_id: int, asset_id: int, after: int, limit: int
+) -> list[tuple[int, bytes, Text]]:
+    """The id, digest and content of an asset's next passages that have no vector."""
+    has_vector = sa.exists().where(vectors.c.space_id == space_id, vectors.c.digest == segments.c.digest)
+    query = sa.select(segments.c.id, segments.c.digest, segments.c.text, segments.c.title)
+    query = query.where(
+        segments.c.asset_id == asset_id, segments.c.id > after, segments.c.text.is_not(None), ~has_vector
+    )
+    return [
+        (id_, digest, Text(text, title))
+        for id_, digest, text, title in connection.execute(query.order_by(segments.c.id).limit(limit))
+    ]
+
+
+def add_vectors(write: Write, space_id: int, by_digest: Mapping[bytes, Floats]) -> None:
+    """Store those that are new, and that a segment needs: its file may have been removed while they were computed."""
+    for chunk in chunks(by_digest.keys() - embedded(write.connection, space_id, by_digest)):
+        users = write.execute(sa.select(segments.c.id, segments.c.digest).where(segments.c.digest.in_(chunk))).all()
+        blobs = {digest: by_digest[digest].astype("<f4").tobytes() for _, digest in users}
+        write.insert(
+            vectors, [{"space_id": space_id, "digest": digest, "vector": blob} for digest, blob in blobs.items()]
+        )
+        write.touch(id_ for id_, _ in users)

@@ -1,0 +1,188 @@
+"""The schema. A change here needs a migration; a test compares the two."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+REVISION = "0001"  # the newest migration
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+_Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite's INTEGER has 64 bits, and is the fast kind of key
+
+
+def _key(name: str = "id") -> Column[int]:
+    """Ids come from `library.counter`, so they are never reused and commit in order."""
+    return Column(name, _Id, primary_key=True, autoincrement=False)
+
+
+def _owner(name: str, target: str, primary_key: bool = False, index: bool = False) -> Column[int]:
+    return Column(
+        name, _Id, ForeignKey(target, ondelete="CASCADE"), nullable=False, primary_key=primary_key, index=index
+    )
+
+
+spaces = Table(
+    "spaces",
+    metadata,
+    _key(),
+    Column("model", Text, nullable=False),
+    Column("revision", Text, nullable=False),
+    Column("width", Integer, nullable=False),
+)
+
+# One row. Every write locks it first.
+library = Table(
+    "library",
+    metadata,
+    _key(),
+    Column("name", Text, nullable=False),  # random; tells libraries apart in a shared index server
+    Column("counter", BigInteger, nullable=False),
+    Column("change_number", BigInteger, nullable=False),
+    Column("change_token", Text, nullable=False),
+    Column("space_id", _Id, ForeignKey("spaces.id")),
+    Column("next_space_id", _Id, ForeignKey("spaces.id")),  # being built by `reindex`
+    Column("detail", Integer),
+    Column("links_stale", Boolean, nullable=False),
+    Column("paused", Boolean, nullable=False),
+    Column("fault", Text),  # why the last ingest stopped
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    _key("number"),
+    Column("token", Text, nullable=False),
+    Column("segment_ids", LargeBinary, nullable=False),  # little-endian int64
+)
+
+collections = Table(
+    "collections",
+    metadata,
+    _key(),  # a refit makes a new row, so the id is also the projection's version
+    _owner("space_id", "spaces.id"),
+    Column("width", Integer, nullable=False),
+    Column("projection", LargeBinary),  # float32, width x the space's width; null keeps a prefix
+    Column("fitted_on", BigInteger, nullable=False),  # how many vectors the library had
+    UniqueConstraint("space_id", "width"),
+)
+
+roots = Table(
+    "roots",
+    metadata,
+    _key(),
+    Column("name", Text, nullable=False, unique=True),
+    Column("location", LargeBinary, nullable=False),  # empty for the uploads folder, which moves with the library
+    Column("offline", Boolean, nullable=False),
+    Column("excluded", LargeBinary, nullable=False),  # relative paths that the user removed, with NUL between
+)
+
+assets = Table(
+    "assets",
+    metadata,
+    _key(),
+    Column("hash", LargeBinary, nullable=False),
+    Column("format", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("warning", Text),
+    UniqueConstraint("hash", "format"),
+)
+
+files = Table(
+    "files",
+    metadata,
+    _key(),
+    _owner("root_id", "roots.id"),
+    Column("relative", LargeBinary, nullable=False),  # the file system's own bytes
+    Column("path", Text, nullable=False, index=True),  # as shown: the root's name, then the relative path
+    Column("size", BigInteger, nullable=False),
+    Column("mtime_ns", BigInteger, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("reason", Text),
+    Column("missing", Boolean, nullable=False),
+    Column("turn", Integer, nullable=False),
+    Column("asset_id", _Id, ForeignKey("assets.id"), index=True),
+    Column("host_id", _Id, ForeignKey("files.id", ondelete="SET NULL"), index=True),  # the video of a subtitle file
+    Column("warning", Text),
+    UniqueConstraint("root_id", "relative"),
+    Index(None, "state", "turn", "id"),
+)
+
+# The queue. A finished task is deleted; a failed one keeps its reason.
+tasks = Table(
+    "tasks",
+    metadata,
+    _key(),
+    _owner("asset_id", "assets.id"),
+    Column("stage", Integer, nullable=False),
+    Column("turn", Integer, nullable=False),
+    Column("failure", Text),
+    UniqueConstraint("asset_id", "stage"),
+    Index(None, "turn", "id"),
+)
+
+# Each asset also has a cover: a segment with the asset's own id and no modality, which its file names are found by.
+segments = Table(
+    "segments",
+    metadata,
+    _key(),
+    _owner("asset_id", "assets.id"),
+    Column("stage", Integer),
+    Column("modality", Integer),
+    Column("digest", LargeBinary, index=True),
+    Column("detail", Integer),
+    Column("text", Text),
+    Column("title", Text),
+    Column("fields", Text),  # JSON
+    Column("page", Integer),
+    Column("start", Double),
+    Column("end", Double),
+    Column("row", Integer),
+    Column("label", Text),
+    Column("section", Text),
+    Column("part", Text),
+    Column("anchor", Integer),
+    Index(None, "asset_id", "id"),
+    Index(None, "asset_id", "anchor", "start"),
+    Index(None, "modality", "digest"),
+)
+
+vectors = Table(
+    "vectors",
+    metadata,
+    _owner("space_id", "spaces.id", primary_key=True),
+    Column("digest", LargeBinary, primary_key=True),
+    Column("vector", LargeBinary, nullable=False),  # little-endian float32, full width, unit length
+)
+
+# A file name that a record gives. What it points to depends on where the table is, so that is kept in `links`.
+mentions = Table(
+    "mentions",
+    metadata,
+    _owner("segment_id", "segments.id", primary_key=True),
+    Column("name", Text, primary_key=True),
+)
+
+links = Table(
+    "links",
+    metadata,
+    _owner("segment_id", "segments.id", primary_key=True),
+    _owner("file_id", "files.id", primary_key=True, index=True),
+)

@@ -1,0 +1,1 @@
+"""Folders to catalog, and the indexes that follow the catalog."""

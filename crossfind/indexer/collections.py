@@ -1,0 +1,113 @@
+"""A collection: one vector index for a (space, width), kept in step with the catalog."""
+
+import shutil
+import threading
+import zlib
+from collections.abc import Iterable
+
+import numpy as np
+
+from crossfind.catalog import reading, spaces
+from crossfind.catalog.database import Catalog
+from crossfind.catalog.reading import Segment
+from crossfind.catalog.spaces import Cursor, Space
+from crossfind.content import Floats, Ids, Modality, unit
+from crossfind.indexer.follow import follow
+from crossfind.indexer.scope import Scope, tags_of
+from crossfind.indexer.vector_index import Points, VectorIndex
+from crossfind.settings import Settings
+
+
+class Collection:
+    def __init__(
+        self, catalog: Catalog, space: Space, width: int, projection: Floats | None, index: VectorIndex
+    ) -> None:
+        self._catalog, self._space, self.projection = catalog, space, projection
+        self.width, self.index = width, index
+        self._lock = threading.Lock()
+
+    def sync(self, head: Cursor | None = None) -> None:
+        """Catch up with the catalog; at once, if the index is at `head` already."""
+        with self._lock:
+            if (cursor := self.index.cursor()) is None or cursor != head:
+                with self._catalog.read() as connection:
+                    follow(connection, cursor, self._space.id, self._apply, self._rebuild)
+
+    def save(self, scrub: bool = False) -> None:
+        self.sync()
+        with self._lock:
+            self.index.save(scrub)
+
+    def search(self, query: Floats, modality: Modality, scope: Scope, count: int) -> list[tuple[int, int]]:
+        """The segment and asset ids of the best, best first."""
+        found = self.index.search(self._narrowed(query), modality, scope, count)
+        return list(zip(found.ids.tolist(), found.assets.tolist(), strict=True))
+
+    def _narrowed(self, vectors: Floats) -> Floats:
+        return unit(vectors[..., : self.width] if self.projection is None else vectors @ self.projection.T)
+
+    def _apply(self, touched: Ids, segments: list[Segment], cursor: Cursor) -> None:
+        self.index.apply(touched, self._points(segments), cursor)
+
+    def _rebuild(self, batches: Iterable[list[Segment]], cursor: Cursor) -> None:
+        self.index.rebuild(map(self._points, batches), cursor)
+
+    def _points(self, segments: list[Segment]) -> Points:
+        segments = [segment for segment in segments if segment.blob]
+        tags = {
+            asset: tags_of(copies)
+            for asset, copies in {segment.asset_id: segment.locations for segment in segments}.items()
+        }
+        rows = [(segment.id, segment.asset_id, segment.modality, segment.locations[0].modified) for segment in segments]
+        ids, assets, modalities, modified = np.array(rows, np.int64).reshape(-1, 4).T
+        vectors = self._narrowed(reading.stack(segments, self._space.width))
+        return Points(ids, assets, modalities, modified, [tags[segment.asset_id] for segment in segments], vectors)
+
+
+class Collections:
+    """Opens collections, and keeps them open."""
+
+    def __init__(self, catalog: Catalog, settings: Settings) -> None:
+        self._catalog, self._folder = catalog, settings.home / "collections"
+        self._open: dict[int, tuple[str, Collection]] = {}
+        self._lock = threading.Lock()
+
+    def get(self, space: Space, width: int, collection_id: int) -> Collection:
+        with self._lock:
+            if collection_id not in self._open:
+                with self._catalog.read() as connection:
+                    projection, _ = spaces.projection(connection, collection_id)
+                    current = spaces.widths(connection, space.id).values()
+                self._open = {id_: entry for id_, entry in self._open.items() if id_ in current}
+                self._open[collection_id] = self.make(space, width, projection)
+            return self._open[collection_id][1]
+
+    def make(self, space: Space, width: int, projection: Floats | None) -> tuple[str, Collection]:
+        """A collection and its index's name, which holds all that its vectors depend on."""
+        from crossfind.indexer.faiss_index import FaissIndex
+
+        version = zlib.crc32(
+            f"{space.model}@{space.revision}".encode() + (b"" if projection is None else projection.tobytes())
+        )
+        name = f"{space.id}-{width}-{version:08x}"
+        return name, Collection(self._catalog, space, width, projection, FaissIndex(self._folder / name))
+
+    def of(self, space: Space | None) -> list[Collection]:
+        if space is None:
+            return []
+        with self._catalog.read() as connection:
+            widths = spaces.widths(connection, space.id)
+        return [self.get(space, width, collection_id) for width, collection_id in widths.items()]
+
+    def save(self, scrub: bool = False) -> None:
+        """Catch up and save the library's collections, and delete the indexes that none of them uses."""
+        with self._catalog.lock("collections"):
+            with self._catalog.read() as connection:
+                state = spaces.state(connection)
+            kept = self.of(state.space)
+            for collection in kept:
+                collection.save(scrub)
+            names = {name for name, collection in self._open.values() if collection in kept}
+            for folder in self._folder.glob("*"):
+                if folder.name not in names:
+                    shutil.rmtree(folder, ignore_errors=True)

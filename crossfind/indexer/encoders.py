@@ -1,0 +1,58 @@
+"""Which model a library uses, and the encoder for each of its spaces."""
+
+import threading
+from pathlib import Path
+
+from crossfind.catalog import spaces
+from crossfind.catalog.database import Catalog
+from crossfind.catalog.spaces import Space, State
+from crossfind.embedder.encoder import Encoder
+from crossfind.embedder.models import EncoderLoader, default_detail
+from crossfind.errors import UnavailableError
+from crossfind.settings import DEFAULT_MODEL, Settings
+
+
+class Encoders:
+    def __init__(self, catalog: Catalog, settings: Settings, load: EncoderLoader) -> None:
+        self._catalog, self._settings, self._load = catalog, settings, load
+        self._loaded: dict[tuple[str, str], Encoder] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def asked_for(self) -> str:
+        """The model that the settings name, if any. A folder is given in full, so that it is found from anywhere."""
+        folder = Path(self._settings.model).expanduser()
+        return str(folder.resolve()) if self._settings.model and folder.is_dir() else self._settings.model
+
+    def check(self, state: State) -> None:
+        if state.space and self.asked_for not in ("", state.space.model, state.next_space and state.next_space.model):
+            raise UnavailableError(
+                f"this library was built with {state.space.model}, and CROSSFIND_MODEL is {self.asked_for}. Their vectors "
+                "cannot be mixed: unset the variable, or run `crossfind reindex` to move the library to the new model"
+            )
+
+    def of(self, space: Space) -> Encoder:
+        with self._lock:
+            if (space.model, space.revision) not in self._loaded:
+                self._loaded[space.model, space.revision] = self._load(self._settings, space.model, space.revision)
+            return self._loaded[space.model, space.revision]
+
+    def newest(self, model: str) -> Space:
+        """The space of the model as it is now, whatever revision the library has."""
+        encoder = self._load(self._settings, model, None)
+        with self._lock:
+            self._loaded.setdefault((model, encoder.revision), encoder)
+        with self._catalog.write() as write:
+            return spaces.add_space(write, model, encoder.revision, encoder.width)
+
+    def settle(self) -> State:
+        """Give a new library its space and its detail, which it then keeps."""
+        with self._catalog.read() as connection:
+            state = spaces.state(connection)
+        if state.space and state.detail:
+            return state
+        space = state.space or self.newest(self.asked_for or DEFAULT_MODEL)
+        with self._catalog.write() as write:
+            state = spaces.state(write.connection)
+            write.set(space_id=(state.space or space).id, detail=state.detail or default_detail(self._settings))
+            return spaces.state(write.connection)

@@ -1,0 +1,191 @@
+"""The embedded vector index: a few immutable runs for each modality, and a manifest that names them.
+
+New points form a new run, and removed ones are masked, so no change rebuilds anything. Runs of like size merge,
+which keeps them few. Every process holds its own view, and adopts the manifest when another has saved a new one.
+"""
+
+import json
+import secrets
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from filelock import FileLock
+
+from crossfind.catalog.spaces import Cursor
+from crossfind.content import Floats, Ids, Modality
+from crossfind.indexer import runs
+from crossfind.indexer.runs import Mask, Run
+from crossfind.indexer.scope import EVERYTHING, Scope
+from crossfind.indexer.vector_index import Found, Points, VectorIndex
+
+_UNSAVED_ROWS = 50_000  # held in memory at most
+
+
+class _Layer(NamedTuple):
+    modality: int
+    run: Run
+    alive: Mask | None = None  # None: every row
+
+    @property
+    def size(self) -> int:
+        return len(self.run) if self.alive is None else int(np.count_nonzero(self.alive))
+
+
+class FaissIndex(VectorIndex):
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._manifest = folder, folder / "manifest.json"
+        self._layers: list[_Layer] = []  # replaced, never changed, so searches need no lock
+        self._cursor: Cursor | None = None
+        self._saved_cursor: Cursor | None = None
+        self._seen: tuple[int, int] | None = None
+
+    def cursor(self) -> Cursor | None:
+        with suppress(OSError, ValueError, RuntimeError, KeyError):  # a damaged snapshot is the same as none
+            if (stamp := self._stamp()) != self._seen:
+                self._seen = stamp
+                self._load()
+        return self._cursor
+
+    def apply(self, touched: Ids, points: Points, cursor: Cursor) -> None:
+        self._layers, self._cursor = _with([_without(layer, touched) for layer in self._layers], points), cursor
+        if _unsaved(self._layers) > _UNSAVED_ROWS:
+            self.save()
+
+    def rebuild(self, batches: Iterable[Points], cursor: Cursor) -> None:
+        layers: list[_Layer] = []
+        with self._lock():
+            for points in batches:
+                layers = _with(layers, points)
+                if _unsaved(layers) > _UNSAVED_ROWS:
+                    layers = self._written(layers)
+            self._layers, self._cursor = layers, cursor
+            self._publish(scrub=False)
+
+    def search(self, query: Floats, modality: Modality, scope: Scope, count: int) -> Found:
+        query = np.ascontiguousarray(query, np.float32)
+        found = [
+            layer.run.search(query, layer.alive, scope, count) for layer in self._layers if layer.modality == modality
+        ]
+        nothing = Found(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))
+        ids, assets, scores = map(np.concatenate, zip(nothing, *found, strict=True))
+        best = np.lexsort((ids, -scores))[:count]
+        return Found(ids[best], assets[best], scores[best])
+
+    def save(self, scrub: bool = False) -> None:
+        if scrub or self._cursor != self._saved_cursor or not self._manifest.exists():
+            with self._lock():
+                self._publish(scrub)
+
+    def count(self, scope: Scope = EVERYTHING) -> int:
+        return _size(layer._replace(alive=layer.run.mask(layer.alive, scope)) for layer in self._layers)
+
+    def _publish(self, scrub: bool) -> None:
+        self._layers = self._written(self._layers, scrub)
+        listed = [
+            {"modality": modality, "run": run.name, "dead": [] if alive is None else np.flatnonzero(~alive).tolist()}
+            for modality, run, alive in self._layers
+        ]
+        partial = self._folder / f"{secrets.token_hex(8)}.partial"
+        runs.write_durably(partial, [json.dumps({"cursor": self._cursor, "layers": listed}).encode()])
+        partial.replace(self._manifest)
+        self._seen, self._saved_cursor = self._stamp(), self._cursor
+        self._delete_all_but(self._layers)
+
+    def _written(self, layers: list[_Layer], scrub: bool = False) -> list[_Layer]:
+        """The same points, all on disk, with each run at least twice the size of the next."""
+        written = []
+        for modality in Modality:
+            groups: list[list[_Layer]] = []
+            for layer in sorted(
+                (layer for layer in layers if layer.modality == modality and layer.size), key=lambda layer: -layer.size
+            ):
+                groups.append([layer])
+                while len(groups) > 1 and _size(groups[-2]) < 2 * _size(groups[-1]):
+                    groups[-2:] = [groups[-2] + groups[-1]]
+            for first, *rest in groups:
+                on_disk = first.run.name and (self._folder / first.run.name).with_suffix(".json").exists()
+                if on_disk and not rest and first.size >= len(first.run) * (1 if scrub else 0.75):
+                    written.append(first)
+                else:
+                    written.append(
+                        _Layer(
+                            modality, runs.merge([(layer.run, layer.alive) for layer in (first, *rest)], self._folder)
+                        )
+                    )
+        return written
+
+    def _load(self) -> None:
+        manifest = json.loads(self._manifest.read_bytes())
+        loaded = {layer.run.name: layer.run for layer in self._layers}
+        layers = []
+        for entry in manifest["layers"]:
+            run = loaded.get(entry["run"]) or runs.load(self._folder / entry["run"])
+            layers.append(
+                _Layer(
+                    entry["modality"], run, _killed(np.ones(len(run), bool), entry["dead"]) if entry["dead"] else None
+                )
+            )
+        self._layers = layers
+        self._cursor = self._saved_cursor = Cursor(*manifest["cursor"])
+
+    def _delete_all_but(self, layers: list[_Layer]) -> None:
+        kept = {"manifest", "writing", *(layer.run.name for layer in layers)}
+        for path in self._folder.iterdir():
+            if path.stem not in kept:
+                with suppress(PermissionError):  # Windows keeps a file that another process has mapped
+                    path.unlink()
+
+    def _lock(self) -> FileLock:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(self._folder / "writing.lock")
+
+    def _stamp(self) -> tuple[int, int]:
+        status = self._manifest.stat()
+        return status.st_ino, status.st_mtime_ns
+
+
+def _size(layers: Iterable[_Layer]) -> int:
+    return sum(layer.size for layer in layers)
+
+
+def _unsaved(layers: Iterable[_Layer]) -> int:
+    return _size(layer for layer in layers if layer.run.name is None)
+
+
+def _killed(alive: Mask, rows: Ids) -> Mask:
+    alive[rows] = False
+    return alive
+
+
+def _without(layer: _Layer, ids: Ids) -> _Layer:
+    rows = layer.run.rows_of(ids)
+    if not len(rows):
+        return layer
+    return layer._replace(
+        alive=_killed(np.ones(len(layer.run), bool) if layer.alive is None else layer.alive.copy(), rows)
+    )
+
+
+def _with(layers: list[_Layer], points: Points) -> list[_Layer]:
+    layers = [layer for layer in layers if layer.size]
+    for modality in np.unique(points.modalities).tolist():
+        rows = np.flatnonzero(points.modalities == modality)
+        profiles: dict[tuple[str, ...], int] = {}
+        numbers = np.array([profiles.setdefault(points.tags[row], len(profiles)) for row in rows.tolist()], np.int64)
+        columns = {
+            "id": points.ids[rows],
+            "asset": points.assets[rows],
+            "modified": points.modified[rows],
+            "profile": numbers,
+        }
+        run = Run(columns, list(profiles), points.vectors[rows])
+        for index in reversed(range(len(layers))):
+            other = layers[index]
+            if other.modality == modality and other.run.name is None and other.size < 2 * len(run):
+                run = runs.merge([(other.run, other.alive), (run, None)])
+                del layers[index]
+        layers.append(_Layer(modality, run))
+    return layers

@@ -1,0 +1,30 @@
+"""Bring an index up to the head of the catalog's change log."""
+
+from collections.abc import Callable, Iterable
+
+from sqlalchemy import Connection
+
+from crossfind.catalog import reading, spaces
+from crossfind.catalog.reading import Segment
+from crossfind.catalog.spaces import Cursor
+from crossfind.content import Ids
+
+
+def follow(
+    connection: Connection,
+    cursor: Cursor | None,
+    space_id: int | None,
+    apply: Callable[[Ids, list[Segment], Cursor], None],
+    rebuild: Callable[[Iterable[list[Segment]], Cursor], None],
+) -> None:
+    """`connection` must be opened after `cursor` was read, or a cursor from its future would look unknown.
+
+    The log says only which segments to look at. What is applied is their present state, so replaying is harmless.
+    """
+    head = spaces.state(connection).head
+    if cursor is None or not reading.is_known(connection, cursor):
+        rebuild((reading.visible(connection, ids, space_id) for ids in reading.all_ids(connection)), head)
+        return
+    while cursor != head:
+        touched, cursor = reading.changes_after(connection, cursor)
+        apply(touched, reading.visible(connection, touched.tolist(), space_id), cursor)

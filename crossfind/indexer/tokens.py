@@ -1,0 +1,36 @@
+"""Text to keyword tokens. Documents and queries go through the same steps."""
+
+import re
+import threading
+import unicodedata
+
+import Stemmer
+
+# Scripts without spaces are indexed by the character, and their words are matched as phrases.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003134f"
+
+# Digits part from letters, so that M8x1.25 and "M8 x 1.25" have the same tokens. Indic vowel signs are not \w.
+_TOKEN = re.compile(
+    rf"[a-z]++(?![^\W\d_{UNSPACED}])|\d+|[{UNSPACED}]|(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+"
+)
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u200b-\u200d\ud800-\udfff]")
+_PLAIN = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "×": "x", "’": "'"} | dict.fromkeys("‐‑‒–—−", "-")
+)
+_local = threading.local()  # a stemmer is not thread-safe
+
+
+def fold(text: str) -> str:
+    """The same for every case, accent and Unicode form."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())).translate(
+        _PLAIN
+    )
+
+
+def tokens(text: str) -> list[str]:
+    if not hasattr(_local, "stemmer"):
+        _local.stemmer = Stemmer.Stemmer("english", 50_000)
+    stems: list[str] = _local.stemmer.stemWords(_TOKEN.findall(fold(text)))
+    return stems
