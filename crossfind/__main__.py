@@ -1,0 +1,5 @@
+import sys
+
+from crossfind.app.cli import main
+
+sys.exit(main())

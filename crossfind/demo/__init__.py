@@ -1,0 +1,1 @@
+"""A small library that the product makes itself, for a first look."""

@@ -1,0 +1,60 @@
+"""What a search answers. These are also the REST API's schemas."""
+
+import math
+from dataclasses import dataclass, field
+
+
+def clock(seconds: float) -> str:
+    hours, minutes, rest = int(seconds // 3_600), int(seconds // 60 % 60), int(seconds % 60)
+    return f"{hours}:{minutes:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"
+
+
+@dataclass(frozen=True)
+class Attachment:
+    file_id: int
+    segment_id: int
+    path: str
+    kind: str
+
+
+@dataclass
+class Hit:
+    path: str
+    kind: str
+    score: float  # 0 to 1, on one scale for every kind and query; under 0.5 is weak
+    weak: bool
+    page: int | None
+    start: float | None
+    end: float | None
+    row: int | None
+    snippet: str
+    id: int  # of the segment
+    file_id: int
+    matched: str  # text, picture, sound or name
+    why: list[str]
+    highlights: list[tuple[int, int]]  # of the snippet, in characters
+    label: str | None
+    section: str | None
+    embedded: bool  # inside the file, as an attachment or a document's picture is
+    offline: bool
+    fields: dict[str, str] | None
+    attachments: list[Attachment] = field(default_factory=list)
+    copies: list[str] = field(default_factory=list)
+    more: "list[Hit]" = field(default_factory=list)  # the file's next best pages or moments
+
+    @property
+    def where(self) -> str:
+        """The place in the file, for people: "page 12 (3-14)", "1:05–1:15" or "row 7"."""
+        label = self.label if self.label != str(self.page) else None
+        if self.start is not None and self.end is not None:
+            place = f"{clock(self.start)}–{clock(math.ceil(self.end))}"
+        else:
+            place = f"page {self.page}" if self.page else f"row {self.row}" if self.row else ""
+        return f"{place} ({label})" if place and label else place or label or ""
+
+
+@dataclass
+class Results:
+    hits: list[Hit]
+    next_offset: int | None
+    notice: str | None = None

@@ -1,0 +1,146 @@
+"""The parts of a query: its words, and each file or liked hit. A part finds candidates and scores them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from crossfind.catalog.reading import Segment
+from crossfind.content import Floats, Modality
+from crossfind.indexer import keywords
+from crossfind.indexer.scope import Scope
+from crossfind.indexer.tokens import fold
+from crossfind.search import signals, terms
+from crossfind.search.finder import Finder
+from crossfind.search.signals import Signal
+from crossfind.search.terms import Terms
+
+KEYWORD_WEIGHT = 2.0  # added for holding every term; the square of the share, so a stray word adds almost nothing
+_PHRASE_WEIGHT = 1.0
+_KEYWORDS_ALONE = 4.2  # what holding every term is worth without meaning: enough never to be weak
+_MEANING_OF_CODES = 2.0  # the encoder finds all part numbers alike, so its score for one stays under chance
+_TOLD = 0.3  # the share of the query's words from which a hit is said to match by keyword
+
+
+@dataclass
+class Scored:
+    scores: Floats
+    reasons: list[list[str]]
+
+
+@dataclass
+class Lead:
+    """A link that was followed: segments like `signal` score too, but never above the match that led there."""
+
+    signal: Signal
+    modality: Modality
+    strength: float
+    reason: str
+    linked: dict[int, tuple[float, str]]  # the linked segments themselves
+
+
+@dataclass
+class Part:
+    signals: list[Signal]
+    reason: str
+    leads: list[Lead] = field(default_factory=list)
+
+    def candidates(self, finder: Finder, scope: Scope, spread: bool) -> list[int]:
+        looks = [(signal, modality) for signal in self.signals for modality in Modality] + [
+            (lead.signal, lead.modality) for lead in self.leads
+        ]
+        return [
+            id_
+            for signal, modality in looks
+            for id_ in finder.near(signal.direction(modality), modality, scope, spread)
+        ]
+
+    def direction(self, modality: Modality) -> Floats | None:
+        leading = [lead.signal for lead in self.leads if lead.modality == modality]
+        found = [
+            direction for signal in (*self.signals, *leading) if (direction := signal.direction(modality)) is not None
+        ]
+        return np.mean(found, axis=0) if found else None
+
+    def score(self, finder: Finder, segments: Sequence[Segment]) -> Scored:
+        scored = self.direct(finder, segments)
+        for lead in self.leads:
+            assert finder.space
+            rows = [row for row, segment in enumerate(segments) if segment.modality == lead.modality]
+            for row, likeness in zip(
+                rows,
+                signals.scores(lead.signal, [segments[row] for row in rows], finder.space.width).tolist(),
+                strict=True,
+            ):
+                # The link and the direct match are separate evidence, so they add up.
+                through = (
+                    min(LINK_WEIGHT * likeness + DIRECT_WEIGHT * scored.scores[row], lead.strength - LINK_COST),
+                    lead.reason,
+                )
+                score, reason = max(through, lead.linked.get(segments[row].id, through))
+                if score > scored.scores[row]:
+                    scored.reasons[row] = [reason, *(scored.reasons[row] if scored.scores[row] > 2 else ())]
+                    scored.scores[row] = score
+        return scored
+
+    def direct(self, finder: Finder, segments: Sequence[Segment]) -> Scored:
+        each = [signals.scores(signal, segments, finder.space.width) for signal in self.signals if finder.space]
+        scores = np.max(each, axis=0) if each else np.zeros(len(segments), np.float32)
+        return Scored(scores, [[self.reason] if each and segment.blob else [] for segment in segments])
+
+
+LINK_WEIGHT, DIRECT_WEIGHT, LINK_COST = 1.0, 0.3, 0.3
+
+
+class WordsPart(Part):
+    def __init__(self, text: str, meaning: list[Signal], finder: Finder) -> None:
+        super().__init__(meaning, "meaning")
+        self.terms = Terms(text)
+        frequencies, size = finder.keywords.frequencies(self.terms.terms)
+        self._weights = {
+            f" {term} ": weight for term, weight in terms.weights(frequencies, size).items() if frequencies[term]
+        }
+        phrases = [literal.term for literal in self.terms.literals]
+        if self.terms.phrase and len(self._weights) == len(frequencies):
+            phrases.append(self.terms.phrase)
+        self._lookups = keywords.lookups(frequencies, phrases)
+        self._bodies: dict[int, str] = {}
+
+    def candidates(self, finder: Finder, scope: Scope, spread: bool) -> list[int]:
+        return super().candidates(finder, scope, spread) + self.holders(finder, scope, spread)
+
+    def holders(self, finder: Finder, scope: Scope, spread: bool = False) -> list[int]:
+        return [id_ for lookup in self._lookups for id_ in finder.holding(lookup, scope, spread)]
+
+    def direct(self, finder: Finder, segments: Sequence[Segment]) -> Scored:
+        scored = super().direct(finder, segments)
+        if self.terms.only_codes:
+            scored.scores = np.minimum(scored.scores, _MEANING_OF_CODES)
+        if not self._weights:
+            return scored
+        if unseen := {id_ for segment in segments for id_ in (segment.id, segment.asset_id)} - self._bodies.keys():
+            self._bodies |= dict.fromkeys(unseen, "") | finder.keywords.bodies(unseen)
+        for row, segment in enumerate(segments):
+            body, name = self._bodies[segment.id], self._bodies[segment.asset_id]
+            # A word in the file's name counts for all of the file, at half weight.
+            share = sum(
+                weight * (1 if term in body else 0.5 * (term in name)) for term, weight in self._weights.items()
+            )
+            if not share:
+                continue
+            bonus = KEYWORD_WEIGHT * share**2 + _PHRASE_WEIGHT * (f" {self.terms.phrase} " in body)
+            alone = _KEYWORDS_ALONE * (share if segment.modality is not None and not segment.blob else share**3)
+            if share >= _TOLD:
+                scored.reasons[row] = [
+                    *scored.reasons[row][: int(scored.scores[row] > 2)],
+                    "keyword" if segment.text else "file name",
+                ]
+            # Meaning still orders those that hold the same words.
+            scored.scores[row] = max(scored.scores[row] + bonus, alone + 0.05 * scored.scores[row])
+        return scored
+
+    def literal_matches(self, segment: Segment) -> list[str]:
+        body = self._bodies.get(segment.id, "")
+        possible = [literal for literal in self.terms.literals if f" {literal.term} " in body]
+        folded = fold(segment.words) if possible else ""
+        return [literal.written for literal in possible if literal.pattern.search(folded)]

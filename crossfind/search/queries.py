@@ -1,0 +1,131 @@
+"""Encode what a query is made of, once: results are remembered, and texts that arrive together share a batch."""
+
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import Future
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from crossfind.catalog.database import chunks
+from crossfind.catalog.spaces import Space
+from crossfind.content import Floats, Modality, Text
+from crossfind.embedder.encoder import Role
+from crossfind.errors import BadRequestError, TooLargeError, UnreadableError
+from crossfind.indexer.stores import Stores
+from crossfind.media import jobs
+from crossfind.media.passages import clean, one_line
+from crossfind.media.pieces import Options, Piece, Source
+from crossfind.media.workers import Workers
+from crossfind.search.query import Query
+
+T = TypeVar("T")
+
+_REMEMBERED = 1_024
+_MOST_CHARACTERS = 100_000  # more than any context holds, so longer text is refused without being tokenised
+
+
+class Queries:
+    def __init__(self, stores: Stores, workers: Workers) -> None:
+        self._stores, self._workers = stores, workers
+        self._memory: OrderedDict[Hashable, Any] = OrderedDict()
+        self._waiting: list[tuple[tuple[Space, str | None], str, Future[Floats]]] = []
+        self._lock, self._encoding_texts = threading.Lock(), threading.Lock()
+        self._encoding_media = threading.Semaphore(2)  # each uses every core, and holds its own activations
+
+    def text(self, space: Space, text: str, instruction: str | None) -> Floats:
+        setting = space, one_line(instruction)
+        return self._remembered((setting, text), lambda: self._in_a_batch(setting, clean(text)))
+
+    def passage(self, space: Space, text: str) -> Floats:
+        return self._remembered(
+            (space, text), lambda: self._stores.encoders.of(space).encode([(Text(text),)], Role.CANDIDATE)[0]
+        )
+
+    def pieces(self, source: Source, query: Query, detail: int = Options.detail) -> list[Piece]:
+        if not (
+            pieces := self._read(
+                jobs.read_query, source, Options(self._stores.settings, detail), query.start, query.end
+            )
+        ):
+            span = " in that span" if query.start or query.end else ""
+            raise BadRequestError(
+                f"{one_line(source.name)} has nothing to search with{span}: it is blank, silent or empty"
+            )
+        return pieces
+
+    def file(self, space: Space, detail: int, source: Source, query: Query) -> list[tuple[Floats, Modality]]:
+        def encode() -> list[tuple[Floats, Modality]]:
+            with self._encoding_media:
+                pieces = self.pieces(source, query, detail)
+                role = (
+                    Role.QUERY if query.instruction else Role.CANDIDATE
+                )  # a document's text is compared like with like
+                vectors = self._stores.encoders.of(space).encode(
+                    [(piece.content,) for piece in pieces], role, one_line(query.instruction), detail
+                )
+            return [(vector, piece.modality) for vector, piece in zip(vectors, pieces, strict=True)]
+
+        content = hashlib.sha256(source.read()).digest(), source.suffix
+        return self._remembered((space, detail, content, query.start, query.end, query.instruction), encode)
+
+    def embed(
+        self, items: Sequence[Sequence[Text | Source]], role: Role, instruction: str | None, detail: int | None
+    ) -> tuple[Space, Floats]:
+        state = self._stores.encoders.settle()
+        assert state.space and state.detail
+        options = Options(self._stores.settings, detail or state.detail)
+        encoder = self._stores.encoders.of(state.space)
+
+        def part(given: Text | Source) -> Any:
+            if isinstance(given, Source):
+                return self._read(jobs.read_whole, given, options)
+            if len(given.text) > _MOST_CHARACTERS:
+                raise TooLargeError(f"a text has {len(given.text):,} characters, and the limit is {_MOST_CHARACTERS:,}")
+            return Text(given.text.encode("utf-8", "replace").decode(), one_line(given.title))
+
+        with self._encoding_media:
+            batches = [
+                encoder.encode([tuple(map(part, item)) for item in batch], role, one_line(instruction), options.detail)
+                for batch in chunks(items, encoder.batch_size)
+            ]
+        return state.space, np.concatenate(batches)
+
+    def _read(self, job: Callable[..., T], source: Source, *arguments: object) -> T:
+        try:
+            return self._workers.call(job, source, *arguments)
+        except UnreadableError as error:
+            raise BadRequestError(f"{one_line(source.name)}: {error}") from error
+
+    def _in_a_batch(self, setting: tuple[Space, str | None], text: str) -> Floats:
+        """Whoever gets the encoder also encodes the texts that queued up meanwhile."""
+        result: Future[Floats] = Future()
+        with self._lock:
+            self._waiting.append((setting, text, result))
+        with self._encoding_texts:
+            with self._lock:
+                batch = [] if result.done() else [entry for entry in self._waiting if entry[0] == setting]
+                self._waiting = [entry for entry in self._waiting if not batch or entry[0] != setting]
+            try:
+                vectors = self._stores.encoders.of(setting[0]).encode(
+                    [(Text(text),) for _, text, _ in batch], Role.QUERY, setting[1]
+                )
+            except Exception as error:
+                for _, _, waiting in batch:
+                    waiting.set_exception(error)
+            else:
+                for (_, _, waiting), vector in zip(batch, vectors, strict=True):
+                    waiting.set_result(vector)
+        return result.result()
+
+    def _remembered(self, key: Hashable, make: Callable[[], T]) -> T:
+        with self._lock:
+            value = self._memory.pop(key, None)
+        value = make() if value is None else value
+        with self._lock:
+            self._memory[key] = value
+            if len(self._memory) > _REMEMBERED:
+                self._memory.popitem(last=False)
+        return cast(T, value)

@@ -1,0 +1,130 @@
+"""The one search function behind the command line, the API and the UI."""
+
+import threading
+from datetime import date, datetime, time
+
+from sqlalchemy import Connection
+
+from crossfind.catalog import reading, spaces
+from crossfind.catalog.reading import Segment
+from crossfind.catalog.spaces import Space, State
+from crossfind.indexer import roots, widths
+from crossfind.indexer.collections import Collection
+from crossfind.indexer.scope import Scope, folder_tag, kind_tag
+from crossfind.indexer.stores import Stores
+from crossfind.media.workers import Workers
+from crossfind.search.calibration import Calibration, chance
+from crossfind.search.finder import Finder
+from crossfind.search.grouping import Spot
+from crossfind.search.hits import Results
+from crossfind.search.meaning import Meaning, examples
+from crossfind.search.paging import blocks
+from crossfind.search.parts import WordsPart
+from crossfind.search.presenting import Presenter
+from crossfind.search.queries import Queries
+from crossfind.search.query import MOST_HITS, Query
+from crossfind.search.ranking import Ranking
+
+_WORDS_ONLY = "Nothing is searchable by meaning yet, so only keywords were matched."
+
+
+class Searcher:
+    def __init__(self, stores: Stores, workers: Workers) -> None:
+        self._stores = stores
+        self.queries = Queries(stores, workers)
+        self._calibration: Calibration | None = None
+        self._ranking = threading.Semaphore(2)  # more threads would only take turns at the interpreter lock
+
+    def search(self, query: Query) -> Results:
+        with self._stores.catalog.read() as connection:
+            state = spaces.state(connection)
+            present = spaces.widths(connection, state.space.id) if state.space else {}
+        self._stores.encoders.check(state)
+        if query.width is not None and query.width not in present:
+            raise widths.unknown(query.width, list(present))
+        collection = self._collection(state, query.width or max(present, default=0), present)
+        self._catch_up_keywords(state)
+        meaning = Meaning(self.queries, self._calibrated(state.space), state) if state.space and collection else None
+        if meaning is None and (query.files or query.like):
+            for source in query.files:
+                self.queries.pieces(source, query)  # a file that cannot be read is an error all the same
+            if not query.text.strip():
+                return Results(
+                    [], None, "Nothing is searchable by meaning yet. Add some files, or wait for the ingest."
+                )
+        words = meaning.words(query.text, query.instruction) if meaning else []
+        files = [meaning.file(source, query) for source in query.files] if meaning else []
+        without = meaning.words(query.without, None) if meaning else []
+        with self._ranking, self._stores.catalog.read() as connection:
+            finder = Finder(connection, self._stores.keywords, state.space, collection)
+            text = WordsPart(query.text, words, finder) if query.text.strip() else None
+            liked, unliked = (
+                [examples(finder, id_) for id_ in ids] if meaning else [] for ids in (query.like, query.unlike)
+            )
+            ranking = Ranking(
+                [text] if text else [], [WordsPart(query.without, without, finder)] if query.without.strip() else []
+            )
+            if meaning:
+                ranking.parts += [*files, *map(meaning.segments, liked)]
+                ranking.against += map(meaning.segments, unliked)
+                meaning.follow_links(ranking.parts, finder)
+            scope = self._scope(connection, query, [segment for hit in (*liked, *unliked) for segment in hit])
+            bar = chance(collection.index.count(scope) if collection else 0)
+            wanted, spots = query.offset + query.limit, list[Spot]()
+            for block in blocks(finder, ranking, scope, query.group, bar):
+                spots += block
+                if len(spots) > wanted:
+                    break
+            presenter = Presenter(text.terms if text else None, bar, roots.normal_path(query.under))
+            hits = presenter.hits(connection, spots[query.offset : wanted])
+        return Results(
+            hits,
+            wanted if len(spots) > wanted and wanted < MOST_HITS else None,
+            _WORDS_ONLY if hits and not meaning else None,
+        )
+
+    def warm_up(self) -> None:
+        self.search(Query("warm up"))
+
+    def _collection(self, state: State, width: int, present: dict[int, int]) -> Collection | None:
+        """None until it has vectors: the model may still be downloading, and keywords must not wait for that."""
+        if state.space is None:
+            return None
+        collection = self._stores.collections.get(state.space, width, present[width])
+        collection.sync(state.head)
+        return collection if collection.index.count() else None
+
+    def _catch_up_keywords(self, state: State) -> None:
+        if (cursor := self._stores.keywords.cursor()) != state.head:
+            with self._stores.catalog.lock("ingest", wait=False) as is_idle:
+                pass
+            if is_idle or cursor is None or not self._stores.catalog.is_sqlite:  # or else the ingest is about to
+                self._stores.keywords.sync()
+
+    def _calibrated(self, space: Space) -> Calibration:
+        if self._calibration is None or self._calibration.space != space:
+            self._calibration = Calibration(self._stores, space)
+        return self._calibration
+
+    def _scope(self, connection: Connection, query: Query, given: list[Segment]) -> Scope:
+        """The query's filters. What it gave as an example is not an answer."""
+        under = roots.normal_path(query.under)
+        file = reading.assets_shown_as(connection, under) if under else []
+        tags = [frozenset(map(kind_tag, query.kinds))] if query.kinds else []
+        tags += [frozenset({folder_tag(under)})] if under and not file else []
+        return Scope(
+            tags=tuple(tags),
+            assets=frozenset(file) if file else None,
+            segments=self._stores.keywords.records_with(query.fields) if query.fields else None,
+            modified=(_midnight(query.since, -(2**62)), _midnight(query.until, 2**62) + 86_400)
+            if query.since or query.until
+            else None,
+            without_assets=frozenset(segment.asset_id for segment in given if query.group and not segment.fields_json),
+            without_segments=frozenset(segment.id for segment in given),
+        )
+
+
+def _midnight(day: date | None, default: int) -> int:
+    return (
+        int(datetime.combine(min(max(day, date(1971, 1, 1)), date(2999, 1, 1)), time()).timestamp()) if day else default
+    )

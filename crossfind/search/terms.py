@@ -1,0 +1,98 @@
+"""A query's words as keywords: its terms, what in it must match literally, and where they are in a text."""
+
+import itertools
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from crossfind.indexer.tokens import UNSPACED, fold, tokens
+
+MOST_TERMS = 48
+
+_QUOTED = re.compile(r'["“„«「]([^"“”„«»「」]+)["”“»」]')
+_CODE = re.compile(r"[a-z0-9]+(?:[-_./:][a-z0-9]+)*")
+# Amounts, ordinals, times and the like have digits, but name no one thing.
+_QUANTITY = re.compile(r"\d{1,4}|\d+[.:/]\d+|\d{1,3}(\.\d+)?[a-z]{1,3}|\d{1,3}-[a-z]{3,}|\d{1,4}-\d{1,4}")
+_RUN = re.compile(rf"[{UNSPACED}]+")
+_WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W{UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])+")
+_FUNCTION_WORDS = frozenset(
+    tokens(
+        "a an the this that these those of in on at to for from by with as into about and or but if than is are was were be "
+        "been do does did has have had it its i we you he she they my our your their there what which who when where why how "
+        "can could should would will s t"
+    )
+)
+
+
+@dataclass(frozen=True)
+class Literal:
+    written: str
+    term: str
+    pattern: re.Pattern[str]  # on folded text
+
+
+class Terms:
+    def __init__(self, text: str) -> None:
+        folded = fold(text)
+        unquoted = _QUOTED.sub(" ", folded)
+        codes = [word for word in _CODE.findall(unquoted) if _is_code(word)]
+        self.literals = [
+            _literal(written) for written in dict.fromkeys([*_QUOTED.findall(folded), *codes]) if tokens(written)
+        ][:8]
+        self.only_codes = bool(codes) and not tokens(
+            _CODE.sub(lambda word: " " if word[0] in codes else word[0], folded)
+        )
+        words = tokens(_CODE.sub(lambda word: " " if word[0] in codes else word[0], _RUN.sub(" ", folded)))
+        pairs = [
+            " ".join(pair) for run in _RUN.findall(folded) for pair in (itertools.pairwise(run) if run[1:] else [run])
+        ]
+        telling = [
+            *(" ".join(tokens(code)) for code in codes),
+            *pairs,
+            *(word for word in words if word not in _FUNCTION_WORDS),
+        ]
+        self.terms = list(dict.fromkeys(telling or words))[:MOST_TERMS]
+        whole = tokens(folded)
+        self.phrase = " ".join(whole) if len(self.terms) > 1 and 2 < len(whole) <= MOST_TERMS else None
+
+    def highlights(self, text: str) -> list[tuple[int, int]]:
+        """The spans of `text` that hold a term, in order."""
+        placed = [(token, word.span()) for word in _WORD.finditer(text) for token in tokens(word[0])]
+        sequence, spans = [token for token, _ in placed], []
+        for term in (term.split() for term in (*self.terms, *(literal.term for literal in self.literals))):
+            starts = (
+                index
+                for index, token in enumerate(sequence)
+                if token == term[0] and sequence[index : index + len(term)] == term
+            )
+            spans += [(placed[index][1][0], placed[index + len(term) - 1][1][1]) for index in starts]
+        merged: list[tuple[int, int]] = []
+        for start, end in sorted(spans):
+            merged.append(
+                (merged[-1][0], max(end, merged.pop()[1])) if merged and start <= merged[-1][1] else (start, end)
+            )
+        return merged
+
+
+def weights(frequencies: Mapping[str, int], size: int) -> dict[str, float]:
+    """Each term's share of the query, by its inverse document frequency."""
+    rarity = {term: math.log(1 + (size + 1) / (frequency + 1)) for term, frequency in frequencies.items()}
+    total = sum(rarity.values())
+    return {term: value / total for term, value in rarity.items()}
+
+
+def _is_code(word: str) -> bool:
+    return len(word) > 2 and any(map(str.isdigit, word)) and not _QUANTITY.fullmatch(word)
+
+
+def _literal(written: str) -> Literal:
+    """Any separators may stand between its letters and digits, but it may not be part of a longer word or number."""
+    runs = re.findall(rf"\d+|[{UNSPACED}]|[^\W\d_{UNSPACED}]+", written) or [written]
+    pattern = re.escape(runs[0])
+    for before, run in itertools.pairwise(runs):
+        pattern += (r"[\W_]+" if before.isdigit() and run.isdigit() else r"[\W_]*") + re.escape(run)
+    joined = rf"[^\W_{UNSPACED}]"
+    opening = "" if _RUN.match(runs[0]) else rf"(?<!{joined})"
+    closing = "" if _RUN.match(runs[-1]) else rf"(?!{joined}|[.]\d)"
+    return Literal(written.strip(), " ".join(tokens(written)), re.compile(opening + pattern + closing))
