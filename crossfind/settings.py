@@ -25,6 +25,10 @@ class Settings:
     device: str = "auto"
     precision: str = "auto"
     database_url: str = ""  # empty: SQLite, in `home`
+    qdrant_url: str = ""  # empty: FAISS, in `home`
+    qdrant_api_key: str = field(default="", repr=False)
+    qdrant_shards: int = 1
+    qdrant_replicas: int = 1
     token: str = field(default="", repr=False)
     read_token: str = field(default="", repr=False)
     allowed_hosts: str = ""  # names that a reverse proxy serves this under, with commas between

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from crossfind.app.terminal import printable
 from crossfind.errors import CrossfindError
@@ -92,7 +93,7 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: Sequence[str] | None = None, **library_options: Any) -> int:
     arguments = parser().parse_args(argv)
     # Our matrices are small, and a BLAS pool would spin on the encoder's cores after each. NumPy reads this on import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -103,7 +104,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s", handlers=[_Notes()])
     logging.getLogger("crossfind").setLevel(logging.INFO)
     try:
-        with Library(Settings.from_environment()) as library:
+        with Library(Settings.from_environment(), **library_options) as library:
             return int(getattr(commands, arguments.command)(library, arguments) or 0)
     except BrokenPipeError:  # as in `crossfind status | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

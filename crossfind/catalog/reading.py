@@ -42,7 +42,7 @@ class Segment(NamedTuple):
     fields_json: str | None
     place_values: tuple[object, ...]
     blob: bytes | None
-    locations: list[Location]  # newest first, and never empty
+    locations: tuple[Location, ...]  # newest first, and never empty
 
     @property
     def place(self) -> Place:
@@ -99,16 +99,14 @@ _LOCATIONS = (
 )
 
 
-def locations(connection: Connection, asset_ids: Iterable[int]) -> dict[int, list[Location]]:
+def locations(connection: Connection, asset_ids: Iterable[int]) -> dict[int, tuple[Location, ...]]:
     found = defaultdict(list)
     for chunk in chunks(asset_ids):
         for asset_id, file_id, shown_id, path, kind, name, mtime, offline, attached in connection.execute(
             _LOCATIONS, {"ids": chunk}
         ).all():
             found[asset_id].append(Location(file_id, shown_id, path, kind, name, mtime // 10**9, offline, attached))
-    for copies in found.values():
-        copies.sort(key=lambda copy: (copy.offline, -copy.modified, copy.path))
-    return dict(found)
+    return {id_: tuple(sorted(copies, key=lambda c: (c.offline, -c.modified, c.path))) for id_, copies in found.items()}
 
 
 def visible(connection: Connection, segment_ids: Iterable[int], space_id: int | None) -> list[Segment]:
@@ -153,7 +151,7 @@ def changes_after(connection: Connection, cursor: Cursor, most: int = 20_000) ->
 
 
 def sample(connection: Connection, space_id: int, modality: Modality, size: int) -> tuple[Ids, list[bytes]]:
-    """The asset ids and vectors of a sample. Digests are hashes, so the first by digest are random, and stay much the same."""
+    """The asset ids and vectors of a sample. The first by digest are random, yet stay much the same."""
     is_present = sa.exists().where(files.c.asset_id == segments.c.asset_id, PRESENT)
     query = sa.select(segments.c.asset_id, segments.c.digest, vectors.c.vector).join(vectors, _HAS_VECTOR)
     query = query.where(segments.c.modality == int(modality), is_present).order_by(segments.c.digest).limit(size)

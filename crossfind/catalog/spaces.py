@@ -38,6 +38,7 @@ class State:
     links_stale: bool
     paused: bool
     fault: str | None
+    runner: int | None
 
 
 _next = spaces.alias()
@@ -51,7 +52,9 @@ def state(connection: Connection) -> State:
     row = connection.execute(_STATE).one()
     space, next_space = (Space(*part) if part[0] else None for part in (row[-8:-4], row[-4:]))
     head = Cursor(row.change_number, row.change_token)
-    return State(row.name, row.counter, head, space, next_space, row.detail, row.links_stale, row.paused, row.fault)
+    return State(
+        row.name, row.counter, head, space, next_space, row.detail, row.links_stale, row.paused, row.fault, row.runner
+    )
 
 
 def add_space(write: Write, model: str, revision: str, width: int) -> Space:

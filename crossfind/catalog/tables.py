@@ -62,6 +62,7 @@ library = Table(
     Column("detail", Integer),
     Column("links_stale", Boolean, nullable=False),
     Column("paused", Boolean, nullable=False),
+    Column("runner", BigInteger),  # the ingest that may commit; one that has lost its lock finds another here
     Column("fault", Text),  # why the last ingest stopped
 )
 

@@ -25,7 +25,9 @@ def write_pdf(path: Path, pages: Iterable[tuple[str, Image | None]]) -> None:
                 run = raw.FPDFPageObj_NewTextObj(
                     document, b"Helvetica" if number else b"Helvetica-Bold", 13 if number else 22
                 )
-                raw.FPDFText_SetText(run, ctypes.cast(f"{line}\0".encode("utf-16-le"), raw.FPDF_WIDESTRING))
+                raw.FPDFText_SetText(
+                    run, ctypes.cast(ctypes.c_char_p(f"{line}\0".encode("utf-16-le")), raw.FPDF_WIDESTRING)
+                )
                 raw.FPDFPageObj_Transform(run, 1, 0, 0, 1, 56, top)
                 raw.FPDFPage_InsertObject(page, run)
                 top -= 20 if number else 36

@@ -45,7 +45,7 @@ def projection(samples: Sequence[Floats], width: int) -> Floats:
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, _STEPS)
     random = torch.Generator().manual_seed(0)
     for _ in range(_STEPS):
-        batch = rotated[torch.multinomial(odds, _BATCH, replacement=True, generator=random).unique()]
+        batch = rotated[torch.unique(torch.multinomial(odds, _BATCH, replacement=True, generator=random))]
         narrow = torch.nn.functional.normalize(batch[:, :width] + batch @ residual.T)
         full = batch @ batch.T
         error = (narrow @ narrow.T - full).abs()

@@ -20,7 +20,7 @@ class Encoders:
 
     @property
     def asked_for(self) -> str:
-        """The model that the settings name, if any. A folder is given in full, so that it is found from anywhere."""
+        """The model that the settings name, if any. A folder is given in full, to be found from anywhere."""
         folder = Path(self._settings.model).expanduser()
         return str(folder.resolve()) if self._settings.model and folder.is_dir() else self._settings.model
 
@@ -45,14 +45,14 @@ class Encoders:
         with self._catalog.write() as write:
             return spaces.add_space(write, model, encoder.revision, encoder.width)
 
-    def settle(self) -> State:
-        """Give a new library its space and its detail, which it then keeps."""
+    def settle(self) -> tuple[Space, int]:
+        """The library's space and detail. A new library gets them now, and then keeps them."""
         with self._catalog.read() as connection:
             state = spaces.state(connection)
         if state.space and state.detail:
-            return state
+            return state.space, state.detail
         space = state.space or self.newest(self.asked_for or DEFAULT_MODEL)
         with self._catalog.write() as write:
             state = spaces.state(write.connection)
             write.set(space_id=(state.space or space).id, detail=state.detail or default_detail(self._settings))
-            return spaces.state(write.connection)
+        return self.settle()

@@ -1,18 +1,19 @@
 """Drain the queue: hash new files, then run each stage's tasks, cheap things first."""
 
 import time
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
 from crossfind.catalog import files, queue, segments, spaces
+from crossfind.catalog.database import Write
 from crossfind.catalog.files import File, FileState, Root
 from crossfind.catalog.queue import Task
 from crossfind.catalog.spaces import Space
 from crossfind.content import Floats, Item
 from crossfind.embedder.encoder import Role
-from crossfind.errors import CrossfindError, UnreadableError, UnsupportedError
+from crossfind.errors import CrossfindError, UnavailableError, UnreadableError, UnsupportedError
 from crossfind.indexer import widths
 from crossfind.indexer.linking import relink
 from crossfind.indexer.read_ahead import DONE, WAITING, read_ahead
@@ -52,6 +53,7 @@ class Ingest:
         self._stages = enabled_stages(stores.settings)
         self._workers = Workers(stores.settings)
         self._disturbances = Disturbances(stores.settings)
+        self._runner: int | None = None
         self.embedded = self._snapshot_at = 0
 
     def run(self) -> None:
@@ -83,6 +85,7 @@ class Ingest:
                     queue.files_at(connection, turn, _FILES),
                     queue.tasks_at(connection, turn, self._stages, _FILES),
                 )
+            self._claim()
             if new_files:
                 self._inspect(new_files, roots, turn)
             elif tasks[0].stage is Stage.WORDS:
@@ -94,6 +97,20 @@ class Ingest:
                     self._embed_passages(tasks)
                 else:
                     self._read(tasks, roots)
+
+    @contextmanager
+    def _write(self) -> Iterator[Write]:
+        """A database restart frees the ingest lock. If another ingest has begun since, this one must stop."""
+        with self._catalog.write() as write:
+            if spaces.state(write.connection).runner != self._runner:
+                raise UnavailableError("another ingest has taken over this library")
+            yield write
+
+    def _claim(self) -> None:
+        if self._runner is None:
+            with self._catalog.write() as write:
+                self._runner = write.new_id()
+                write.set(runner=self._runner)
 
     def _after_commit(self, turn: int) -> None:
         self._stores.keywords.sync()
@@ -126,7 +143,7 @@ class Ingest:
         self._attach(outcomes, roots, turn)
 
     def _attach(self, outcomes: dict[File, Any], roots: dict[int, Root], turn: int) -> None:
-        with self._catalog.write() as write:
+        with self._write() as write:
             queued, found = files.unchanged(write.connection, outcomes), []
             for file, outcome in outcomes.items():
                 if file.id not in queued or self._disturbances.noticed(write, roots[file.root_id], file):
@@ -163,7 +180,7 @@ class Ingest:
                 if space
                 else {}
             )
-            with self._catalog.write() as write:
+            with self._write() as write:
                 run.commit(write, lambda task: self._disturbances.noticed(write, roots[task.file.root_id], task.file))
                 if space:
                     segments.add_vectors(write, space.id, vectors)
@@ -199,7 +216,7 @@ class Ingest:
                     if not after:
                         finished.append(waiting.pop().id)
             vectors = self._vectors(space, items, detail)
-            with self._catalog.write() as write:
+            with self._write() as write:
                 segments.add_vectors(write, space.id, vectors)
                 queue.finish(write, finished)
             self._after_commit(tasks[0].turn)
@@ -214,9 +231,8 @@ class Ingest:
         return dict(zip(new, vectors, strict=True))
 
     def _target(self) -> tuple[Space, int]:
-        state = self._stores.encoders.settle()
-        assert state.space and state.detail
-        return state.next_space or state.space, state.detail
+        space, detail = self._stores.encoders.settle()
+        return self._stores.state().next_space or space, detail
 
     def _switch_space(self) -> None:
         if not (space := self._stores.state().next_space):

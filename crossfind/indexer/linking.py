@@ -76,7 +76,7 @@ def relink(catalog: Catalog) -> None:
 
 def _hosts(present: list[tuple[int, str, str]]) -> dict[int, int]:
     """talk.srt, talk.en.srt and talk.mp4.srt all belong to talk.mp4 in their folder. Video wins over audio."""
-    recordings = {}
+    recordings: dict[str, int] = {}
     for wanted in ("audio", "video"):
         recordings |= {fold(posixpath.splitext(path)[0]): id_ for id_, path, name in present if name == wanted}
     hosts = {}

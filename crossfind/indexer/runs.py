@@ -1,4 +1,4 @@
-"""A run: an immutable block of points of one modality. Small ones are scanned exactly, large ones through 1-bit codes."""
+"""A run: an immutable block of points. Small ones are scanned exactly, large ones through 1-bit codes."""
 
 import json
 import os
@@ -43,7 +43,7 @@ class Run:
     def rows_of(self, ids: Ids) -> Ids:
         order, ordered = self._sorted
         places = np.searchsorted(ordered, ids).clip(max=len(self) - 1)
-        return order[places[ordered[places] == ids]]
+        return np.asarray(order[places[ordered[places] == ids]])
 
     def mask(self, alive: Mask | None, scope: Scope) -> Mask | None:
         """The rows that are alive and in scope. None is all of them."""

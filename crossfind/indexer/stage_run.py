@@ -64,7 +64,7 @@ class StageRun:
         ready = [task for task, progress in self._open.items() if progress.held or progress.outcome]
         queued = queue.current(write.connection, (task.id for task in ready))
         new: list[tuple[Task, Piece]] = []
-        finished, stale = [], []
+        finished, stale = [], list[int]()
         for task in ready:
             progress = self._open[task]
             if task.id not in queued or is_disturbed(task):

@@ -7,7 +7,10 @@ import unicodedata
 import Stemmer
 
 # Scripts without spaces are indexed by the character, and their words are matched as phrases.
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003134f"
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese, Khmer
+    "\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003134f"  # CJK
+)
 
 # Digits part from letters, so that M8x1.25 and "M8 x 1.25" have the same tokens. Indic vowel signs are not \w.
 _TOKEN = re.compile(

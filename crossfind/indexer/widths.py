@@ -40,8 +40,7 @@ def listing(stores: Stores) -> list[Width]:
 
 
 def add(stores: Stores, width: int) -> None:
-    space = stores.encoders.settle().space
-    assert space
+    space, _ = stores.encoders.settle()
     if not NARROWEST <= width <= space.width:
         raise BadRequestError(f"a width must be from {NARROWEST} to {space.width}, the width of {space.model}")
     if width not in (collection.width for collection in stores.collections.of(space)):

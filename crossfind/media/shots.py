@@ -52,7 +52,7 @@ def samples(container: InputContainer, every: float = SAMPLE_SECONDS, keyframes:
         time = end if frame.time is None else max(0.0, frame.time - zero)
         limits.check(time, limits.MEDIA_SECONDS, "seconds")
         end = max(end, time + step)
-        if last is None or time - last.start >= every - step / 2 and time > last.start:
+        if last is None or (time - last.start >= every - step / 2 and time > last.start):
             if last:
                 yield replace(last, end=time)
             last = Shot(

@@ -37,7 +37,7 @@ class Svg(Reader):
         for element in root.iter():
             for name, value in list(element.items()):
                 if name.endswith("href") and not (
-                    value.startswith("#") or value.startswith("data:image/") and "," in value
+                    value.startswith("#") or (value.startswith("data:image/") and "," in value)
                 ):
                     del element.attrib[name]
         return root

@@ -40,7 +40,8 @@ class Finder:
         if new := [id_ for id_ in ids if id_ not in self._loaded]:
             self._loaded |= dict.fromkeys(new)
             self._loaded |= {
-                segment.id: segment for segment in reading.visible(self.connection, new, self.space and self.space.id)
+                segment.id: segment
+                for segment in reading.visible(self.connection, new, self.space.id if self.space else None)
             }
         return [segment for id_ in ids if (segment := self._loaded[id_])]
 

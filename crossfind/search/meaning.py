@@ -51,7 +51,9 @@ class Meaning:
             if isinstance(part, WordsPart):
                 part.leads = leads.to_media(part, finder, self._norm)
             else:
-                part.leads = leads.to_words(part, finder, self._norm, partial(self._queries.passage, self._space))
+                part.leads = leads.to_words(
+                    part, finder, self._calibration.generic, partial(self._queries.text, self._space, instruction=None)
+                )
 
 
 def examples(finder: Finder, hit_id: int) -> list[Segment]:

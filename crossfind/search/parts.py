@@ -19,6 +19,8 @@ KEYWORD_WEIGHT = 2.0  # added for holding every term; the square of the share, s
 _PHRASE_WEIGHT = 1.0
 _KEYWORDS_ALONE = 4.2  # what holding every term is worth without meaning: enough never to be weak
 _MEANING_OF_CODES = 2.0  # the encoder finds all part numbers alike, so its score for one stays under chance
+_DIRECT_WEIGHT = 0.3
+_NOTABLE = 2.0  # the score from which meaning is given as a reason beside another
 _TOLD = 0.3  # the share of the query's words from which a hit is said to match by keyword
 
 
@@ -34,7 +36,8 @@ class Lead:
 
     signal: Signal
     modality: Modality
-    strength: float
+    gain: float
+    ceiling: float
     reason: str
     linked: dict[int, tuple[float, str]]  # the linked segments themselves
 
@@ -64,22 +67,17 @@ class Part:
 
     def score(self, finder: Finder, segments: Sequence[Segment]) -> Scored:
         scored = self.direct(finder, segments)
+        direct = scored.scores.copy()
         for lead in self.leads:
             assert finder.space
             rows = [row for row, segment in enumerate(segments) if segment.modality == lead.modality]
-            for row, likeness in zip(
-                rows,
-                signals.scores(lead.signal, [segments[row] for row in rows], finder.space.width).tolist(),
-                strict=True,
-            ):
-                # The link and the direct match are separate evidence, so they add up.
-                through = (
-                    min(LINK_WEIGHT * likeness + DIRECT_WEIGHT * scored.scores[row], lead.strength - LINK_COST),
-                    lead.reason,
-                )
-                score, reason = max(through, lead.linked.get(segments[row].id, through))
+            likeness = signals.scores(lead.signal, [segments[row] for row in rows], finder.space.width)
+            # The link and the direct match are separate evidence, so they add up.
+            through = lead.gain * likeness + _DIRECT_WEIGHT * direct[rows]
+            for row, score in zip(rows, signals.capped(through, lead.ceiling).tolist(), strict=True):
+                score, reason = max((score, lead.reason), lead.linked.get(segments[row].id, (score, "")))
                 if score > scored.scores[row]:
-                    scored.reasons[row] = [reason, *(scored.reasons[row] if scored.scores[row] > 2 else ())]
+                    scored.reasons[row] = [reason, *(scored.reasons[row] if direct[row] > _NOTABLE else ())]
                     scored.scores[row] = score
         return scored
 
@@ -87,9 +85,6 @@ class Part:
         each = [signals.scores(signal, segments, finder.space.width) for signal in self.signals if finder.space]
         scores = np.max(each, axis=0) if each else np.zeros(len(segments), np.float32)
         return Scored(scores, [[self.reason] if each and segment.blob else [] for segment in segments])
-
-
-LINK_WEIGHT, DIRECT_WEIGHT, LINK_COST = 1.0, 0.3, 0.3
 
 
 class WordsPart(Part):
@@ -132,7 +127,7 @@ class WordsPart(Part):
             alone = _KEYWORDS_ALONE * (share if segment.modality is not None and not segment.blob else share**3)
             if share >= _TOLD:
                 scored.reasons[row] = [
-                    *scored.reasons[row][: int(scored.scores[row] > 2)],
+                    *scored.reasons[row][: int(scored.scores[row] > _NOTABLE)],
                     "keyword" if segment.text else "file name",
                 ]
             # Meaning still orders those that hold the same words.

@@ -39,11 +39,6 @@ class Queries:
         setting = space, one_line(instruction)
         return self._remembered((setting, text), lambda: self._in_a_batch(setting, clean(text)))
 
-    def passage(self, space: Space, text: str) -> Floats:
-        return self._remembered(
-            (space, text), lambda: self._stores.encoders.of(space).encode([(Text(text),)], Role.CANDIDATE)[0]
-        )
-
     def pieces(self, source: Source, query: Query, detail: int = Options.detail) -> list[Piece]:
         if not (
             pieces := self._read(
@@ -74,10 +69,9 @@ class Queries:
     def embed(
         self, items: Sequence[Sequence[Text | Source]], role: Role, instruction: str | None, detail: int | None
     ) -> tuple[Space, Floats]:
-        state = self._stores.encoders.settle()
-        assert state.space and state.detail
-        options = Options(self._stores.settings, detail or state.detail)
-        encoder = self._stores.encoders.of(state.space)
+        space, own_detail = self._stores.encoders.settle()
+        options = Options(self._stores.settings, detail or own_detail)
+        encoder = self._stores.encoders.of(space)
 
         def part(given: Text | Source) -> Any:
             if isinstance(given, Source):
@@ -91,7 +85,7 @@ class Queries:
                 encoder.encode([tuple(map(part, item)) for item in batch], role, one_line(instruction), options.detail)
                 for batch in chunks(items, encoder.batch_size)
             ]
-        return state.space, np.concatenate(batches)
+        return space, np.concatenate(batches)
 
     def _read(self, job: Callable[..., T], source: Source, *arguments: object) -> T:
         try:

@@ -47,14 +47,10 @@ class Query:
             if len(text) > MOST_CHARACTERS:
                 raise TooLargeError(f"{name} has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}")
         if max(len(self.files) + len(self.like), len(self.unlike), len(self.fields)) > MOST_FILES:
-            raise TooLargeError(
-                f"a query takes at most {MOST_FILES} files and liked hits, {MOST_FILES} unliked hits and {MOST_FILES} fields"
-            )
+            raise TooLargeError(f"a query takes at most {MOST_FILES} each of examples, unliked hits and fields")
         for file in self.files:
             if file.size > MOST_FILE_BYTES:
-                raise TooLargeError(
-                    f"{file.name} is {file.size / 2**20:,.0f} MB, and a query file may be {MOST_FILE_BYTES // 2**20} MB at most"
-                )
+                raise TooLargeError(f"{file.name} is too large: a query file may be {MOST_FILE_BYTES >> 20} MB at most")
         if not (0 <= self.start < (math.inf if self.end is None else self.end)) or max(self.start, self.end or 0) > 1e6:
             raise BadRequestError("start must be 0 or more, and end must be after it, both in seconds")
         if self.limit < 1 or self.offset < 0 or self.limit + self.offset > MOST_HITS:

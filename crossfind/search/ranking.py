@@ -8,12 +8,13 @@ import numpy as np
 from crossfind.catalog.reading import Segment
 from crossfind.content import Floats, Modality
 from crossfind.indexer.scope import Scope
+from crossfind.search import signals
 from crossfind.search.finder import Finder
 from crossfind.search.parts import Part, WordsPart
 
 LITERAL = 20.0  # for each literal that matches; above any other score, so that these come first
 ENOUGH = 5.0  # in a composed query a part counts in full up to here, so that one great match cannot carry a hit
-WEAKEST_WEIGHT = 1.0
+WEAKEST_WEIGHT = 0.5
 _BESIDE_COST = 0.5
 
 
@@ -67,8 +68,8 @@ class Ranking:
 
 
 def together(each: Floats) -> Floats:
-    """The parts' sum with the weakest counted again, scaled so that chance still has a spread of about 1."""
-    capped = np.minimum(each, ENOUGH + 0.1 * (each - ENOUGH))
+    """The parts' sum with extra weight on the weakest, scaled so that chance still has a spread of about 1."""
+    capped = signals.capped(each, ENOUGH)
     weights = np.ones(len(each))
     weights[0] += WEAKEST_WEIGHT
     return np.asarray((capped.sum(0) + WEAKEST_WEIGHT * capped.min(0)) / np.linalg.norm(weights), np.float32)

@@ -63,3 +63,8 @@ def scores(signal: Signal, segments: Sequence[Segment], width: int) -> Floats:
         if rows := [row for row, segment in enumerate(segments) if segment.modality == modality and segment.blob]:
             result[rows] = signal.score(reading.stack((segments[row] for row in rows), width), modality)
     return result
+
+
+def capped(values: Floats, ceiling: float) -> Floats:
+    """Barely above the ceiling at most, and still in the same order."""
+    return np.asarray(np.minimum(values, ceiling + 0.05 * (values - ceiling)), np.float32)

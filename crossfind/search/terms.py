@@ -18,9 +18,9 @@ _RUN = re.compile(rf"[{UNSPACED}]+")
 _WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W{UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])+")
 _FUNCTION_WORDS = frozenset(
     tokens(
-        "a an the this that these those of in on at to for from by with as into about and or but if than is are was were be "
-        "been do does did has have had it its i we you he she they my our your their there what which who when where why how "
-        "can could should would will s t"
+        "a an the this that these those of in on at to for from by with as into about and or but if than is are "
+        "was were be been do does did has have had it its i we you he she they my our your their there what which "
+        "who when where why how can could should would will s t"
     )
 )
 
@@ -38,7 +38,9 @@ class Terms:
         unquoted = _QUOTED.sub(" ", folded)
         codes = [word for word in _CODE.findall(unquoted) if _is_code(word)]
         self.literals = [
-            _literal(written) for written in dict.fromkeys([*_QUOTED.findall(folded), *codes]) if tokens(written)
+            _literal(written)
+            for written in dict.fromkeys([*_QUOTED.findall(folded), *codes])
+            if len("".join(tokens(written)).encode()) > 1
         ][:8]
         self.only_codes = bool(codes) and not tokens(
             _CODE.sub(lambda word: " " if word[0] in codes else word[0], folded)

@@ -50,9 +50,7 @@ def _overview(library: Library) -> None:
     _progress(library, status)
     for root in status.roots:
         if root.offline:
-            markup.notice(
-                f"{root.name} is offline: {root.location} is absent or empty. Its files stay searchable, and come back with it."
-            )
+            markup.notice(f"{root.name} is offline: {root.location} is absent or empty. It stays searchable.")
     if listed := [*status.problems, *status.warnings]:
         st.subheader("Not fully indexed", anchor=False)
         st.dataframe([asdict(problem) for problem in listed[:_LISTED]], hide_index=True)

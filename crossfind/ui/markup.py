@@ -41,9 +41,8 @@ def card(hit: Hit, viewer: Viewer, terms: Terms) -> str:
     if others := [_other_place(other) for other in hit.more if other.where]:
         lines.append(f'<div><span class="faint">Also at</span> {"".join(others)}</div>')
     if hit.start is not None and hit.end is not None:
-        lines.append(
-            f'<a class="tag" download href="/v1/segments/{hit.id}/clip?start={hit.start}&end={hit.end}">Download clip</a>'
-        )
+        clip = f"/v1/segments/{hit.id}/clip?start={hit.start}&end={hit.end}"
+        lines.append(f'<a class="tag" download href="{clip}">Download clip</a>')
     if hit.copies:
         lines.append(f'<div class="faint">Also in {escape(", ".join(hit.copies[:5]))}</div>')
     media = ""
@@ -76,7 +75,8 @@ def _attachment(file: Attachment, viewer: Viewer) -> str:
 
 def _picture(segment_id: int, address: str | None) -> str:
     thumbnail = f"/v1/segments/{segment_id}/thumbnail"
-    return f'<a target="_blank" href="{address or thumbnail + "?size=1600"}"><img loading="lazy" alt="Preview" src="{thumbnail}"></a>'
+    image = f'<img loading="lazy" alt="Preview" src="{thumbnail}">'
+    return f'<a target="_blank" href="{address or thumbnail + "?size=1600"}">{image}</a>'
 
 
 def _player(tag: str, segment_id: int, file_id: int, start: float, viewer: Viewer) -> str:
@@ -99,7 +99,8 @@ def _waveform(hit: Hit, viewer: Viewer) -> str:
     for index, peak in enumerate(wave.peaks):
         is_on = any(start <= wave.start + (index + 0.5) * step <= end for start, end in spans)
         bars.append(f'<i class="{"on" * is_on}" style="height:{peak:.0%}"></i>')
-    return f'<div class="wave" role="img" aria-label="Waveform" data-start="{wave.start}" data-end="{wave.end}">{"".join(bars)}</div>'
+    span = f'data-start="{wave.start}" data-end="{wave.end}"'
+    return f'<div class="wave" role="img" aria-label="Waveform" {span}>{"".join(bars)}</div>'
 
 
 def _other_place(hit: Hit) -> str:

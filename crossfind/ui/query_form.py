@@ -13,7 +13,7 @@ from crossfind.content import Kind
 from crossfind.errors import BadRequestError, UnreadableError
 from crossfind.library import Library
 from crossfind.media.pieces import Source
-from crossfind.search.query import MOST_CHARACTERS, MOST_FILE_BYTES, MOST_FILES, parse_fields
+from crossfind.search.query import MOST_FILE_BYTES, MOST_FILES, parse_fields
 from crossfind.ui import markup
 
 KIND_NAMES = {
@@ -32,7 +32,6 @@ def inputs() -> tuple[str, list[UploadedFile]]:
     text = words.text_input(
         "Words",
         key="text",
-        max_chars=MOST_CHARACTERS,
         label_visibility="collapsed",
         icon=":material/search:",
         placeholder="Describe it, or give a part number",
@@ -105,7 +104,7 @@ def filters(library: Library) -> dict[str, Any]:
     with st.popover("Filters", icon=":material/filter_list:"):
         kinds = st.pills("Kind", list(KIND_NAMES), selection_mode="multi", format_func=KIND_NAMES.__getitem__)
         under = st.selectbox("Folder", library.folders(), index=None, placeholder="Anywhere")
-        days = st.date_input("Modified between", (), min_value=date(1980, 1, 1), format="YYYY-MM-DD")
+        days = st.date_input("Modified between", [], min_value=date(1980, 1, 1), format="YYYY-MM-DD")
         fields = st.text_input("Ticket fields", placeholder="machine=Pump 2; status=closed")
         without = st.text_input("Not like", placeholder="words for what you do not want")
     since, until = (*days, None, None)[:2]

@@ -36,7 +36,7 @@ def show(library: Library) -> None:
     library_page.progress_line(library)
     if not (text.strip() or files):
         markup.notice(
-            "Type a few words and press Enter, or drop or paste a recording, photo, video or PDF. The two together work best."
+            "Type a few words and press Enter, or drop or paste a recording, photo, video or PDF, or do both."
         )
         if (example := library.demo_recording).exists():
             st.download_button(

@@ -76,7 +76,7 @@ class Backbone(nn.Module):
 def load_tower(folder: Path, tower: Tower, dtype: torch.dtype) -> Vision | Audio | Backbone:
     """Load one stage, and leave the other towers' weights on disk."""
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    unused = {f"{name}_config": None for name in ("vision", "audio") if name != tower}
+    unused: dict[str, Any] = {f"{name}_config": None for name in ("vision", "audio") if name != tower}
     model = transformers.AutoModel.from_pretrained(folder, dtype=dtype, **unused)
     stages: dict[Tower, type[Vision | Audio | Backbone]] = {"vision": Vision, "audio": Audio, "backbone": Backbone}
     return stages[tower](model).eval().requires_grad_(False)

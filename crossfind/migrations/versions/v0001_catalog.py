@@ -95,6 +95,7 @@ def upgrade() -> None:
         sa.Column("detail", sa.Integer(), nullable=True),
         sa.Column("links_stale", sa.Boolean(), nullable=False),
         sa.Column("paused", sa.Boolean(), nullable=False),
+        sa.Column("runner", sa.BigInteger(), nullable=True),
         sa.Column("fault", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["next_space_id"], ["spaces.id"], name="fk_library_next_space_id"),
         sa.ForeignKeyConstraint(["space_id"], ["spaces.id"], name="fk_library_space_id"),
