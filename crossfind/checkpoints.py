@@ -15,7 +15,7 @@ from crossfind.errors import UnavailableError
 
 logger = logging.getLogger(__name__)
 
-_WANTED = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]  # never pickles or code
+_WANTED = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]  # never pickles
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Checkpoint:
     revision: str
 
 
-def fetch(model: str, revision: str | None, cache: Path) -> Checkpoint:
+def fetch(model: str, revision: str | None, cache: Path, with_code: bool = False) -> Checkpoint:
     """Return a local folder, or a hub model at `revision`. The network is used only the first time."""
     if Path(model).is_dir():
         found = _fingerprint(Path(model), cache)
@@ -34,10 +34,10 @@ def fetch(model: str, revision: str | None, cache: Path) -> Checkpoint:
             )
         return Checkpoint(Path(model), found)
     # A note of finished downloads: the hub's cache shows a half-downloaded model like a whole one.
-    note = cache / "downloads" / _digest(f"{model}@{revision or ''}")
+    note = cache / ("downloads-with-code" if with_code else "downloads") / _digest(f"{model}@{revision or ''}")
     folder = Path(note.read_text("utf-8")) if note.exists() else None
-    if folder is None or not any(file.exists() for file in folder.glob("*.safetensors")):
-        folder = _download(model, revision)
+    if folder is None or not any(file.exists() for file in folder.rglob("*.safetensors")):
+        folder = _download(model, revision, _WANTED + ["*.py"] * with_code)
         for name in (revision or "", folder.name):
             _write(note.with_name(_digest(f"{model}@{name}")), str(folder))
     return Checkpoint(folder, folder.name)
@@ -64,26 +64,26 @@ def built(target: Path, message: str, *command: str) -> Path:
     return target
 
 
-def _download(model: str, revision: str | None) -> Path:
+def _download(model: str, revision: str | None, wanted: list[str]) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import snapshot_download
 
     logger.info("Fetching %s. This happens once.", model)
     try:
-        folder = Path(snapshot_download(model, revision=revision, allow_patterns=_WANTED))
+        folder = Path(snapshot_download(model, revision=revision, allow_patterns=wanted))
     except Exception as error:
         cause = str(error).strip().partition("\n")[0]
         raise UnavailableError(
             f"could not download {model}; check the network, or name a local folder: {cause}"
         ) from error
-    if not any(folder.glob("*.safetensors")):
+    if not any(folder.rglob("*.safetensors")):
         raise UnavailableError(f"could not download the safetensors weights of {model}; check the network and the name")
     return folder
 
 
 def _fingerprint(folder: Path, cache: Path) -> str:
     """A hash of the weights, remembered while their sizes and times stay the same."""
-    files = sorted(folder.glob("*.safetensors"))
+    files = sorted(folder.rglob("*.safetensors"))
     if not files:
         raise UnavailableError(f"{folder} holds no .safetensors weights")
     note = (

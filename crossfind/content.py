@@ -61,13 +61,19 @@ class Sound:
 
 @dataclass(frozen=True)
 class Clip:
-    """The frames of a video, in order, without its sound."""
+    """Frames of a video, `rate` a second, and its sound for encoders that interleave the two."""
 
     frames: tuple[Image, ...]
+    rate: float = 1
+    sound: Sound | None = None
 
 
 Part: TypeAlias = Text | Picture | Sound | Clip
 Item: TypeAlias = tuple[Part, ...]
+
+
+def modality_of(part: Part) -> Modality:
+    return Modality.TEXT if isinstance(part, Text) else Modality.SOUND if isinstance(part, Sound) else Modality.PICTURE
 
 
 def unit(vectors: NDArray[np.floating]) -> Floats:

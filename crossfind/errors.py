@@ -1,5 +1,8 @@
 """Errors whose message is written for the user: it names the cause and, if there is one, the fix."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class CrossfindError(Exception):
     """Shown as one line, without a traceback."""
@@ -31,3 +34,15 @@ class UnsupportedError(UnreadableError):
 
 class UnavailableError(CrossfindError):
     """The model, disk or database is at fault. The run stops, and no file is blamed."""
+
+
+class IndexDownError(UnavailableError):
+    """The index server is at fault. Searches fail, but an ingest goes on, since the catalog has everything."""
+
+
+@contextmanager
+def needs_extra(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise UnavailableError(f'{error}; in crossfind\'s source folder, run: pip install ".[{name}]"') from error

@@ -6,16 +6,18 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 from crossfind.catalog import files, queue, reports
 from crossfind.catalog.files import Root
 from crossfind.catalog.spaces import Space
-from crossfind.content import Floats, Text
+from crossfind.content import Floats, Modality, Text
+from crossfind.embedder.devices import default_detail
 from crossfind.embedder.encoder import Role
-from crossfind.embedder.models import EncoderLoader, default_detail, load_encoder
-from crossfind.errors import BadRequestError, CrossfindError, ForbiddenError, NotFoundError
+from crossfind.embedder.models import EncoderLoader, load_encoder
+from crossfind.errors import BadRequestError, CrossfindError, ForbiddenError, NotFoundError, needs_extra
 from crossfind.indexer import backup, reindex, roots, scan, status, uploads, widths
+from crossfind.indexer.crew import Crew
 from crossfind.indexer.estimate import Estimate, estimate
 from crossfind.indexer.ingest import Ingest, enabled_stages
 from crossfind.indexer.status import Progress, Status
@@ -30,6 +32,9 @@ from crossfind.search.query import Query
 from crossfind.search.searcher import Searcher
 from crossfind.search.viewing import Viewer
 from crossfind.settings import DEFAULT_MODEL, Settings, cores
+
+if TYPE_CHECKING:
+    from crossfind.search.tuning import Report
 
 logger = logging.getLogger(__name__)
 
@@ -67,6 +72,9 @@ class Library:
     ) -> tuple[Space, Floats]:
         self.check()
         return self._searcher.queries.embed(items, role, instruction, detail)
+
+    def modalities(self, space: Space) -> frozenset[Modality]:
+        return self.stores.encoders.of(space).modalities
 
     def evaluate(self, queries: Path, k: int, width: int | None) -> list[Score]:
         return evaluate(self.search, [root.name for root in self.roots()], queries, k, width)
@@ -106,13 +114,13 @@ class Library:
 
     # Ingesting
 
-    def ingest(self) -> int:
+    def ingest(self, ray_address: str | None = None) -> int:
         """Do everything that is queued, after any other ingest. Returns how many segments this run encoded."""
         self.check()
         with self.stores.catalog.lock("ingest"):
-            run = Ingest(self.stores)
+            run = Ingest(self.stores, self._cluster(ray_address) if ray_address else Crew(self.stores))
             run.run()
-        if run.embedded:
+        if run.embedded and not ray_address:
             calibration.prepare(self.stores)
         return run.embedded
 
@@ -152,8 +160,19 @@ class Library:
     def raise_detail(self, detail: int) -> None:
         reindex.raise_detail(self.stores, detail)
 
-    def start_reindex(self) -> Space:
-        return reindex.start(self.stores)
+    def start_reindex(self) -> None:
+        reindex.start(self.stores)
+
+    def tune(self, table: Path | None, head: str | None) -> "Report":
+        """On a table of pairs, or without one, on the library's links. An ingest then finishes the move."""
+        from crossfind.search import tuning
+
+        self.check()
+        pairs = tuning.pairs_from_table(self._workers, table) if table else tuning.pairs_from_links(self.stores)
+        return tuning.tune(self.stores, self._workers, pairs, head)
+
+    def undo_tuning(self) -> None:
+        reindex.start_without_head(self.stores)
 
     # Looking
 
@@ -212,6 +231,11 @@ class Library:
 
     def restore(self, source: Path, replace: bool = False) -> None:
         backup.restore(self.stores, source, replace)
+
+    def _cluster(self, address: str) -> Crew:
+        with needs_extra("ray"):
+            from crossfind.indexer.cluster import Cluster
+        return Cluster(self.stores, self._load, address)
 
     def _warm_up(self) -> None:
         try:

@@ -22,9 +22,12 @@ class Settings:
     home: Path = field(default_factory=lambda: platformdirs.user_data_path("crossfind", appauthor=False))
     cache: Path = field(default_factory=lambda: platformdirs.user_cache_path("crossfind", appauthor=False))
     model: str = ""  # empty: the library's own model, or the default for a new library
+    model_token: str = field(default="", repr=False)  # these two are for a model on another machine
+    model_seconds: int = 300
+    trust_code_at: str = ""  # the one revision at which a model's own code may run
     device: str = "auto"
     precision: str = "auto"
-    database_url: str = ""  # empty: SQLite, in `home`
+    database_url: str = field(default="", repr=False)  # empty: SQLite, in `home`
     qdrant_url: str = ""  # empty: FAISS, in `home`
     qdrant_api_key: str = field(default="", repr=False)
     qdrant_shards: int = 1
@@ -40,6 +43,11 @@ class Settings:
     speech_model: str = "openai/whisper-base"
     reader_seconds: int = 300
     reader_megabytes: int = 2_048
+
+    @property
+    def is_remote(self) -> bool:
+        """Then `model` says where the library's model runs, and not which it is."""
+        return self.model.startswith(("http://", "https://"))
 
     @property
     def proxy_hosts(self) -> frozenset[str]:

@@ -24,6 +24,7 @@ class FakeEncoder(Encoder):
     revision = "1"
     width = WIDTH
     batch_size = 2
+    has_prefixes = True
 
     def __init__(self, model="fake"):
         self.model, self.calls = model, []

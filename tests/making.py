@@ -107,7 +107,9 @@ def workshop(folder):
             "guides/bearing-price.txt": "Worn bearing squeal: price of the spare part.",
             "guides/seal.txt": "Leaking seal hiss: repair by replacing both faces.",
             "guides/seal-price.txt": "Leaking seal hiss: price of the spare part.",
-            "tickets.csv": "id,problem,status,file\nT-101,worn bearing squeal,open,rec/001.wav\nT-102,leaking seal hiss,closed,rec/002.wav\n",
+            "tickets.csv": "id,problem,status,file\n"
+            "T-101,worn bearing squeal,open,rec/001.wav\n"
+            "T-102,leaking seal hiss,closed,rec/002.wav\n",
             "rec/001.wav": wav(tone(2_010, seed=1)),
             "rec/002.wav": wav(tone(510, seed=2)),
             "rec/003.wav": wav(tone(2_010, seed=3)),

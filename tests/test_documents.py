@@ -62,7 +62,8 @@ def test_source_code_and_files_with_no_suffix_are_text():
 
 
 def test_nul_and_escapes_are_cleaned_out():
-    assert texts("a.txt", "the relief\0valve sticks \x1bopen " * 3)[0].startswith("the relief valve sticks open")
+    assert texts("a.txt", "hello\0world, this is a line of a log\n") == ["hello world, this is a line of a log"]
+    assert passages.clean("relief\0valve \x1bsticks\ud800") == "relief valve sticks"
 
 
 def test_markdown_has_a_title_and_sections():
@@ -86,7 +87,7 @@ def test_a_pdf_gives_text_pictures_labels_and_sections():
         clone_from=io.BytesIO(pdf(("Cover", None), ("Valve\nTorque it.", blocks(1)), ("", blocks(2))))
     )
     writer.set_page_label(1, 2, "/D", "3-", 14)
-    writer.add_outline_item("Valves", 1)
+    writer.add_outline_item(title="Valves", page_number=1)
     pieces = read("a.pdf", written(writer.write))
     cover, valve = of(Modality.TEXT, pieces)
     assert (cover.place.page, cover.place.section) == (1, None)

@@ -91,8 +91,8 @@ def test_too_many_pixels_are_refused_before_decoding():
 @pytest.mark.parametrize("element", ["image href", "image xlink:href"])
 def test_an_svg_is_drawn_and_read_but_opens_no_other_file(tmp_path, element):
     Image.new("RGB", (10, 10), "red").save(secret := tmp_path / "secret.png")
-    drawing = f"""<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" viewBox="0 0 100 50">
-        <rect width="50" height="50" fill="blue"/><text x="0" y="0">Relief valve</text>
+    drawing = f"""<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"
+        viewBox="0 0 100 50"><rect width="50" height="50" fill="blue"/><text x="0" y="0">Relief valve</text>
         <{element}="{secret}" x="50" width="50" height="50"/></svg>"""
     (picture,) = pictures("a.svg", drawing)
     assert picture.getpixel((50, 100)) == (0, 0, 255)

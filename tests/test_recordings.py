@@ -153,7 +153,8 @@ def test_a_query_takes_only_its_span():
         jobs.read_query(Source("query", wav(tone(440, 620))), Options(), 0, None)
 
 
-SRT = "1\n00:00:01,000 --> 00:00:04,500\nOpen the <i>drain</i>\nvalve.\n\n2\n00:01:00,000 --> 00:01:02,000\nPrüfe die Düse.\n"
+SRT = "1\n00:00:01,000 --> 00:00:04,500\nOpen the <i>drain</i>\nvalve.\n\n"
+SRT += "2\n00:01:00,000 --> 00:01:02,000\nPrüfe die Düse.\n"
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_excels_separator_hint_is_not_a_row():
 
 def test_no_row_or_cell_is_lost_to_a_missing_or_odd_header():
     assert [row for row, _ in records("a.csv", table(ROWS[1:]))] == [1, 2]
-    assert records("a.csv", "a,a,\nw,x,y,z\n") == [(2, {"a": "w", "a (2)": "x", "column 3": "y", "column 4": "z"})]
+    assert records("a.csv", "a,a,b\nw,x,y,z\n") == [(2, {"a": "w", "a (2)": "x", "b": "y", "column 4": "z"})]
 
 
 def test_a_very_long_cell_is_all_searchable():

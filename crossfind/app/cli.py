@@ -39,6 +39,7 @@ def parser() -> argparse.ArgumentParser:
 
     ingest = command("ingest", "index files and folders; with no PATH, bring the whole library up to date", True)
     ingest.add_argument("paths", nargs="*", type=Path, metavar="PATH")
+    ingest.add_argument("--ray", metavar="ADDRESS", help="read and encode on this Ray cluster; `local` starts one")
     ingest.add_argument("--retry", action="store_true", help="try failed and skipped files again")
     ingest.add_argument("--first", action="store_true", help="do these paths before everything else that is waiting")
     ingest.add_argument("--detail", type=int, choices=DETAILS, help="raise the vision tokens for each picture")
@@ -78,6 +79,15 @@ def parser() -> argparse.ArgumentParser:
     for action in ("add", "remove"):
         actions.add_parser(action).add_argument("width", type=int, metavar="N")
 
+    command("models", "list the models that CROSSFIND_MODEL can name", True)
+    tune = command("tune", "teach the encoder what your own pictures and sounds are called", True)
+    source = tune.add_mutually_exclusive_group(required=True)
+    source.add_argument("pairs", nargs="?", type=Path, metavar="PAIRS.csv", help="with the columns text and file")
+    source.add_argument("--from-links", action="store_true", help="use the library's records and their attachments")
+    source.add_argument("--undo", action="store_true", help="go back to the encoder as it was published")
+    tune.add_argument(
+        "--head", choices=("linear", "fusion", "resampler"), help="adopt this one, whether or not it wins"
+    )
     command("reindex", "embed the library with CROSSFIND_MODEL, beside the old vectors, and then switch", True)
     command("remove", "take a folder or file out of the library; only uploads are deleted from disk").add_argument(
         "path"

@@ -6,9 +6,12 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from crossfind.app import reports
+from crossfind.app.progress import progress_bars
 from crossfind.app.terminal import printable
 from crossfind.content import Kind
+from crossfind.embedder.models import LISTED
 from crossfind.errors import BadRequestError
+from crossfind.indexer.priority import lower_priority
 from crossfind.library import Library
 from crossfind.media.pieces import Source
 from crossfind.search.query import Query, parse_fields
@@ -48,7 +51,7 @@ def ingest(library: Library, arguments: Namespace) -> int | None:
         library.raise_detail(arguments.detail)
     if arguments.retry:
         library.retry()
-    return _drain(library, arguments.json)
+    return _drain(library, arguments.json, arguments.ray)
 
 
 def reindex(library: Library, arguments: Namespace) -> int | None:
@@ -64,13 +67,10 @@ def demo(library: Library, _: Namespace) -> int | None:
     return outcome
 
 
-def _drain(library: Library, as_json: bool) -> int | None:
-    from crossfind.app.progress import progress_bars
-    from crossfind.indexer.priority import lower_priority
-
+def _drain(library: Library, as_json: bool, ray_address: str | None = None) -> int | None:
     lower_priority()
     with progress_bars(library):
-        embedded = library.ingest()
+        embedded = library.ingest(ray_address)
     state = library.status()
     print(
         json.dumps(asdict(state) | {"embedded": embedded})
@@ -118,6 +118,25 @@ def widths(library: Library, arguments: Namespace) -> None:
     present = library.widths()
     as_json = arguments.action == "list" and arguments.json
     print(json.dumps([asdict(width) for width in present]) if as_json else reports.widths(present))
+
+
+def models(_: Library, arguments: Namespace) -> None:
+    print(json.dumps([asdict(model) for model in LISTED]) if arguments.json else reports.models(LISTED))
+
+
+def tune(library: Library, arguments: Namespace) -> None:
+    report = None
+    if arguments.undo:
+        library.undo_tuning()
+    else:
+        report = library.tune(arguments.pairs, arguments.head)
+    if report is None or report.adopted:
+        with progress_bars(library):
+            library.ingest()
+    if arguments.json:
+        print(json.dumps(report and asdict(report)))
+    else:
+        print(reports.tuning(report) if report else "The library is back on the encoder as it was published.")
 
 
 def remove(library: Library, arguments: Namespace) -> None:

@@ -95,6 +95,7 @@ class EmbeddingsReply(BaseModel):
     data: list[Embedding]
     model: str
     revision: str
+    modalities: list[str]
     usage: Usage
 
 
@@ -123,7 +124,8 @@ def embeddings_routes(library: Library) -> APIRouter:
         return EmbeddingsReply(
             data=[Embedding(index=index, embedding=row) for index, row in enumerate(encoded)],
             model=space.model,
-            revision=space.revision,
+            revision=f"{space.revision} {space.head_hash}".strip(),
+            modalities=sorted(modality.name.lower() for modality in library.modalities(space)),
             usage=Usage(prompt_tokens=tokens, total_tokens=tokens),
         )
 

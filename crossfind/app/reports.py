@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 from crossfind.app.terminal import printable
 
 if TYPE_CHECKING:
+    from crossfind.embedder.models import Listed
     from crossfind.indexer.estimate import Estimate
     from crossfind.indexer.status import Status
     from crossfind.indexer.widths import Width
     from crossfind.search.evaluation import Score
     from crossfind.search.hits import Hit
+    from crossfind.search.tuning import Report
 
 
 def _text(lines: Iterable[str]) -> str:
@@ -39,7 +41,10 @@ def status(state: Status) -> str:
     ]
     lines += [f"Folder {root.name}: {root.location}{' (offline)' * root.offline}" for root in state.roots]
     if state.model:
-        lines.append(f"Model: {state.model}, detail {state.detail}, widths {', '.join(map(str, state.widths))}")
+        lines.append(
+            f"Model: {state.model}{' (tuned)' * state.tuned}, detail {state.detail}, "
+            f"widths {', '.join(map(str, state.widths))}"
+        )
     lines += [f"Waiting for {name}: {count:,}" for name, count in state.progress.waiting.items()]
     lines += ["The server's ingest is paused."] * state.progress.paused
     lines += [f"The last ingest stopped: {state.progress.fault}"] if state.progress.fault else []
@@ -71,6 +76,26 @@ def evaluation(scores: Sequence[Score], k: int) -> str:
         for each in scores
     ]
     return _text([f"{'task':34} {'queries':>7} {f'hit@{k}':>9} {f'recall@{k}':>9} {'MRR':>6} {'nDCG':>6}", *lines])
+
+
+def models(listed: Sequence[Listed]) -> str:
+    return "\n".join(
+        f"{model.name}\n    width: {model.width}; memory: {model.memory}; licence: {model.licence}\n"
+        f"    verified: {model.verified}"
+        for model in listed
+    )
+
+
+def tuning(report: Report) -> str:
+    lines = [
+        f"Trained on {report.trained_on} pictures or sounds, and measured on {report.held_out} others.",
+        f"{'head':10} {'named right':>12} {'mean precision':>15}",
+    ]
+    lines += [f"{result.head:10} {result.named:12.2f} {result.precision:15.2f}" for result in report.results]
+    if report.kept is not None:
+        lines.append(f"Of other queries' top ten, the linear head keeps {report.kept:.0%}.")
+    outcome = f"Adopted the {report.adopted} head" if report.adopted else "Nothing was changed"
+    return _text([*lines, f"{outcome}: {report.reason}."])
 
 
 def _duration(seconds: float) -> str:

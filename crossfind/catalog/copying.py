@@ -23,5 +23,5 @@ def copy(source: Catalog, target: Catalog) -> None:
         hosts = sa.select(files.c.id.label("file"), files.c.host_id).where(files.c.host_id.is_not(None))
         update_files(write, [dict(row) for row in connection.execute(hosts).mappings()])
         own = connection.execute(sa.select(library)).mappings().one()
-        write.set(**own)
+        write.set(**{name: value for name, value in own.items() if name != "name"})  # a copy must not share its indexes
         write.skip_ids_to(own["counter"])

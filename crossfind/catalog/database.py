@@ -16,7 +16,7 @@ from sqlalchemy import Connection, exc
 
 from crossfind.catalog import tables
 from crossfind.catalog.tables import changes, library, segments
-from crossfind.errors import BadRequestError, UnavailableError
+from crossfind.errors import BadRequestError, UnavailableError, needs_extra
 
 T = TypeVar("T")
 
@@ -76,6 +76,7 @@ class Catalog:
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         with self.read() as connection:
             stored = _revision(connection)
+        self.is_new = stored is None
         if stored != tables.REVISION:
             self._migrate()
 
@@ -182,7 +183,10 @@ def _engine(url: str, home: Path) -> sa.Engine:
             "CROSSFIND_DATABASE_URL is not a URL like postgresql://user:password@host/name"
         ) from error
     if parsed.get_backend_name() in ("postgres", "postgresql"):
-        return sa.create_engine(parsed.set(drivername="postgresql+psycopg"), pool_pre_ping=True, max_overflow=30)
+        with needs_extra("postgres"):
+            return sa.create_engine(
+                parsed.set(drivername="postgresql+psycopg"), pool_pre_ping=True, pool_size=10, max_overflow=40
+            )
     if parsed.get_backend_name() != "sqlite":
         raise BadRequestError("CROSSFIND_DATABASE_URL must name a PostgreSQL or SQLite database")
     engine = sa.create_engine(

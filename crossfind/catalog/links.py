@@ -49,7 +49,14 @@ _SAME_TIME = _BESIDE.where(
 
 def attachments(connection: Connection, segment_ids: Collection[int]) -> list[tuple[int, int, int, str, str]]:
     """(record's segment id, file id, asset id, path, kind) of each attached file."""
-    return sorted(connection.execute(_ATTACHMENTS, {"ids": list(segment_ids)}).tuples()) if segment_ids else []
+    return sorted(connection.execute(_ATTACHMENTS, {"ids": list(segment_ids)}).all()) if segment_ids else []
+
+
+def records_with_attachments(connection: Connection, most: int) -> list[int]:
+    """The newest."""
+    return list(
+        connection.scalars(sa.select(links.c.segment_id).distinct().order_by(links.c.segment_id.desc()).limit(most))
+    )
 
 
 def words_of(connection: Connection, media: Collection[Segment]) -> dict[int, list[int]]:
@@ -97,7 +104,7 @@ def _beside(connection: Connection, segment: Segment, asset_id: int, text: bool)
 def present_files(connection: Connection) -> list[tuple[int, str, str]]:
     """(id, path, format) of every file that can be linked to."""
     return list(
-        connection.execute(sa.select(files.c.id, files.c.path, assets.c.format).join(assets).where(PRESENT)).tuples()
+        connection.execute(sa.select(files.c.id, files.c.path, assets.c.format).join(assets).where(PRESENT)).all()
     )
 
 
@@ -105,14 +112,14 @@ def mentioned(connection: Connection) -> list[tuple[int, str, int, int | None, s
     """(table's file id, its path, segment id, row, name) for each name in each copy of a table."""
     query = sa.select(files.c.id, files.c.path, segments.c.id, segments.c.row, mentions.c.name)
     query = query.select_from(mentions.join(segments).join(files, files.c.asset_id == segments.c.asset_id))
-    return list(connection.execute(query.where(PRESENT).order_by(segments.c.id)).tuples())
+    return list(connection.execute(query.where(PRESENT).order_by(segments.c.id)).all())
 
 
 def replace(
     write: Write, pairs: Iterable[tuple[int, int]], hosts: Mapping[int, int], warnings: Mapping[int, str]
 ) -> None:
     """Make the links exactly these (segment id, file id) pairs, and set every file's host and warning."""
-    old, new = set(write.execute(sa.select(links)).tuples()), set(pairs)
+    old, new = set(write.execute(sa.select(links)).all()), set(pairs)
     if stale := [{"segment": segment, "file": file} for segment, file in old - new]:
         write.execute(
             links.delete().where(

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from crossfind.catalog.database import Write, chunks
 from crossfind.catalog.files import FILE_COLUMNS, PRESENT, File, FileState, under, update_files
-from crossfind.catalog.tables import assets, files, roots, segments, tasks
+from crossfind.catalog.tables import assets, files, roots, segments, tasks, vectors
 from crossfind.content import Kind, Modality
 from crossfind.media.formats import FORMATS
 from crossfind.media.pieces import Stage
@@ -49,6 +49,12 @@ def next_turn(connection: Connection, stages: Collection[Stage]) -> int | None:
         sa.select(tasks.c.turn).where(_is_open(stages)).order_by(tasks.c.turn),
     )
     return min((turn for query in queries if (turn := connection.scalar(query.limit(1))) is not None), default=None)
+
+
+def interrupting(turn: int) -> int:
+    """Work before the returned turn does not wait for work at `turn` to end: earlier rounds, and new files' words."""
+    rank = turn % ROUND
+    return turn - rank + (INSPECT_MEDIA_RANK + 1 if rank > INSPECT_MEDIA_RANK else 0)
 
 
 def files_at(connection: Connection, turn: int, limit: int) -> list[File]:
@@ -135,13 +141,13 @@ def finish(write: Write, task_ids: Iterable[int]) -> None:
     write.execute(tasks.delete().where(tasks.c.id.in_(list(task_ids))))
 
 
-def fail(write: Write, task: Task, reason: str) -> None:
+def fail(write: Write, task: Task, reason: str, skipped: bool) -> None:
     """A file whose words or pictures cannot be read would only fail, or hang, again in each later stage."""
-    later = (
-        (tasks.c.stage > task.stage) & (tasks.c.stage != Stage.PASSAGES) & (task.stage in (Stage.WORDS, Stage.MEDIA))
-    )
+    which = tasks.c.id == task.id
+    if task.stage in (Stage.WORDS, Stage.MEDIA):
+        which |= (tasks.c.stage > task.stage) & (tasks.c.stage != Stage.PASSAGES)
     write.execute(
-        tasks.update().where(tasks.c.asset_id == task.asset_id, (tasks.c.id == task.id) | later).values(failure=reason)
+        tasks.update().where(tasks.c.asset_id == task.asset_id, which).values(failure=reason, skipped=skipped)
     )
 
 
@@ -176,21 +182,17 @@ def _rank(turn: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
     return (turn % ROUND + ROUND) % ROUND  # SQL's remainder keeps the sign
 
 
-def embed_again(write: Write, below_detail: int | None = None) -> None:
-    """Queue every asset that has something to embed, or only those with pictures below a detail."""
-    query = sa.select(assets.c.id, assets.c.format, segments.c.modality == Modality.TEXT).join(segments).distinct()
-    query = query.where(segments.c.detail < below_detail if below_detail else segments.c.modality.is_not(None))
-    add(
-        write,
-        [
-            (id_, Stage.PASSAGES if is_text else Stage.MEDIA, name, 0)
-            for id_, name, is_text in write.execute(query).all()
-        ],
-    )
+def embed_again(write: Write, without_vector_in: int | None = None, below_detail: int | None = None) -> None:
+    """Queue the assets that have a segment with no vector in a space, or a picture below a detail."""
+    has_vector = sa.exists().where(vectors.c.space_id == without_vector_in, vectors.c.digest == segments.c.digest)
+    lacking = segments.c.detail < below_detail if below_detail else segments.c.modality.is_not(None) & ~has_vector
+    query = sa.select(assets.c.id, assets.c.format, segments.c.modality).join(segments).where(lacking).distinct()
+    stages = {Modality.TEXT: Stage.PASSAGES, Modality.PICTURE: Stage.MEDIA, Modality.SOUND: Stage.MEDIA}
+    add(write, [(id_, stages[modality], name, 0) for id_, name, modality in write.execute(query).all()])
+    write.execute(
+        tasks.update().where(tasks.c.skipped).values(failure=None, skipped=None)
+    )  # another model may take them
     # A run that is under way has the old space or detail in hand.
-    under_way = (
-        sa.select(tasks.c.asset_id, assets.c.format, tasks.c.turn)
-        .join(assets)
-        .where(tasks.c.stage == Stage.MEDIA, tasks.c.failure.is_(None))
-    )
-    add(write, [(id_, Stage.MEDIA, name, turn) for id_, name, turn in write.execute(under_way).all()])
+    query = sa.select(tasks.c.asset_id, assets.c.format, tasks.c.turn).join(assets)
+    under_way = write.execute(query.where(tasks.c.stage == Stage.MEDIA, tasks.c.failure.is_(None))).all()
+    add(write, [(id_, Stage.MEDIA, name, turn) for id_, name, turn in under_way])

@@ -163,6 +163,10 @@ def tables_among(connection: Connection, asset_ids: Iterable[int]) -> set[int]:
     return set(connection.scalars(_TABLES, {"ids": list(asset_ids)}))
 
 
+def count_segments(connection: Connection, modalities: Iterable[Modality]) -> int:
+    return connection.scalar(sa.select(sa.func.count()).where(segments.c.modality.in_([*map(int, modalities)]))) or 0
+
+
 def count_vectors(connection: Connection, space_id: int) -> int:
     return connection.scalar(sa.select(sa.func.count()).where(vectors.c.space_id == space_id)) or 0
 

@@ -50,7 +50,11 @@ def _delete_assets(write: Write, asset_ids: Iterable[int]) -> None:
 def drop_history(write: Write) -> None:
     """Delete the spaces that are no longer in use, and all but the end of the change log."""
     in_use = [id_ for id_ in write.execute(sa.select(library.c.space_id, library.c.next_space_id)).one() if id_]
-    write.execute(spaces.delete().where(spaces.c.id.not_in(in_use)))
+    used = spaces.alias()
+    is_frozen_twin = sa.exists().where(
+        used.c.id.in_(in_use), used.c.revision == spaces.c.revision, spaces.c.head_hash == ""
+    )
+    write.execute(spaces.delete().where(spaces.c.id.not_in(in_use), ~is_frozen_twin))  # `tune --undo` goes back to that
     if last := write.connection.scalar(
         sa.select(changes.c.number).order_by(changes.c.number.desc()).offset(_KEPT_CHANGES).limit(1)
     ):

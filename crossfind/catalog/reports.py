@@ -30,6 +30,7 @@ def _status(stages: Collection[Stage]) -> sa.Label[str]:
         (files.c.state == FileState.NEW, "pending"),
         (files.c.state != FileState.READ, files.c.state),
         (files.c.asset_id.not_in(sa.select(tasks.c.asset_id).where(wanted)), "indexed"),
+        (sa.exists().where(_OWN_TASK, tasks.c.failure.is_not(None), tasks.c.skipped), "skipped"),
         (_FAILURE.is_not(None), "failed"),
         else_="pending",
     ).label("status")
@@ -72,7 +73,7 @@ def warnings(connection: Connection) -> list[tuple[str, str]]:
         sa.select(files.c.path, files.c.warning).where(files.c.warning.is_not(None), PRESENT),
         sa.select(files.c.path, assets.c.warning).join(assets).where(assets.c.warning.is_not(None), PRESENT),
     )
-    return sorted(row for query in queries for row in connection.execute(query).tuples())
+    return sorted(row for query in queries for row in connection.execute(query).all())
 
 
 def listing(

@@ -18,6 +18,19 @@ PLACE_COLUMNS = [segments.c[field.name] for field in fields(Place)]
 Key: TypeAlias = tuple[bytes, Place]  # what makes a piece the same as a stored segment of its asset
 
 
+_UNEMBEDDED = (
+    sa.select(segments.c.id, segments.c.text, segments.c.title)
+    .where(
+        segments.c.asset_id == sa.bindparam("asset"),
+        segments.c.id > sa.bindparam("after"),
+        segments.c.text.is_not(None),
+    )
+    .where(~sa.exists().where(vectors.c.space_id == sa.bindparam("space"), vectors.c.digest == segments.c.digest))
+    .order_by(segments.c.id)
+    .limit(sa.bindparam("most"))
+)
+
+
 def stored(connection: Connection, asset_ids: Collection[int], stages: Collection[Stage]) -> dict[int, dict[Key, int]]:
     """The ids of each asset's segments from these stages."""
     found: dict[int, dict[Key, int]] = {asset_id: {} for asset_id in asset_ids}
@@ -70,17 +83,10 @@ def embedded(connection: Connection, space_id: int, digests: Iterable[bytes]) ->
 
 def unembedded_texts(
     connection: Connection, space_id: int, asset_id: int, after: int, limit: int
-) -> list[tuple[int, bytes, Text]]:
-    """The id, digest and content of an asset's next passages that have no vector."""
-    has_vector = sa.exists().where(vectors.c.space_id == space_id, vectors.c.digest == segments.c.digest)
-    query = sa.select(segments.c.id, segments.c.digest, segments.c.text, segments.c.title)
-    query = query.where(
-        segments.c.asset_id == asset_id, segments.c.id > after, segments.c.text.is_not(None), ~has_vector
-    )
-    return [
-        (id_, digest, Text(text, title))
-        for id_, digest, text, title in connection.execute(query.order_by(segments.c.id).limit(limit))
-    ]
+) -> list[tuple[int, Text]]:
+    """The id and content of an asset's next passages that have no vector."""
+    values = {"space": space_id, "asset": asset_id, "after": after, "most": limit}
+    return [(id_, Text(text, title)) for id_, text, title in connection.execute(_UNEMBEDDED, values)]
 
 
 def add_vectors(write: Write, space_id: int, by_digest: Mapping[bytes, Floats]) -> None:

@@ -1,6 +1,7 @@
 """The library's own row, its spaces and their collections."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,12 @@ class Space:
     model: str
     revision: str
     width: int
+    has_prefixes: bool
+    head_hash: str
+
+    @property
+    def identity(self) -> str:
+        return f"{self.model}@{self.revision} {self.head_hash}".strip()
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,8 @@ class State:
 
 
 _next = spaces.alias()
-_STATE = sa.select(library, spaces, _next).select_from(
+_NAMES = [field.name for field in fields(Space)]
+_STATE = sa.select(*(table.c[name] for table in (spaces, _next) for name in _NAMES), library).select_from(
     library.outerjoin(spaces, spaces.c.id == library.c.space_id).outerjoin(_next, _next.c.id == library.c.next_space_id)
 )
 _WIDTHS = sa.select(collections.c.width, collections.c.id).where(collections.c.space_id == sa.bindparam("space"))
@@ -50,26 +58,39 @@ _WIDTHS = sa.select(collections.c.width, collections.c.id).where(collections.c.s
 
 def state(connection: Connection) -> State:
     row = connection.execute(_STATE).one()
-    space, next_space = (Space(*part) if part[0] else None for part in (row[-8:-4], row[-4:]))
+    space, next_space = (
+        Space(*part) if part[0] else None for part in (row[: len(_NAMES)], row[len(_NAMES) : 2 * len(_NAMES)])
+    )
     head = Cursor(row.change_number, row.change_token)
     return State(
         row.name, row.counter, head, space, next_space, row.detail, row.links_stale, row.paused, row.fault, row.runner
     )
 
 
-def add_space(write: Write, model: str, revision: str, width: int) -> Space:
-    """The space for this model, made with a full-width collection if the library has not had it before."""
-    same = (spaces.c.model == model) & (spaces.c.revision == revision)
-    space_id = write.connection.scalar(sa.select(spaces.c.id).where(same))
-    if space_id is None:
-        space_id = write.new_id()
-        write.insert(spaces, [{"id": space_id, "model": model, "revision": revision, "width": width}])
-        put_collection(write, space_id, width, None, 0)
-    return Space(space_id, model, revision, width)
+def add_space(
+    write: Write, model: str, revision: str, width: int, has_prefixes: bool, head: bytes | None = None
+) -> Space:
+    """The space for this model and head, made with a full-width collection if the library has not had it before."""
+    identity = {
+        "model": model,
+        "revision": revision,
+        "head_hash": hashlib.sha256(head).hexdigest()[:16] if head else "",
+    }
+    known = write.connection.scalar(sa.select(spaces.c.id).filter_by(**identity))
+    space = Space(known or write.new_id(), model, revision, width, has_prefixes, identity["head_hash"])
+    if not known:
+        write.insert(spaces, [vars(space) | {"head": head}])
+        put_collection(write, space.id, width, None, 0)
+    return space
+
+
+def head(connection: Connection, space_id: int) -> bytes | None:
+    data: bytes | None = connection.scalar(sa.select(spaces.c.head).where(spaces.c.id == space_id))
+    return data
 
 
 def switch(write: Write, space: Space) -> None:
-    """Make `space` the library's, with the widths that the old one had. They start as prefixes."""
+    """Make `space` the library's, with the widths that the old one had. They are prefixes until they are fitted."""
     old = state(write.connection).space
     for width in widths(write.connection, old.id).keys() - widths(write.connection, space.id).keys() if old else ():
         if old and width < min(space.width, old.width):
@@ -79,7 +100,7 @@ def switch(write: Write, space: Space) -> None:
 
 def widths(connection: Connection, space_id: int) -> dict[int, int]:
     """Each collection's id by its width, narrowest first."""
-    return dict(sorted(connection.execute(_WIDTHS, {"space": space_id}).tuples()))
+    return dict(sorted(connection.execute(_WIDTHS, {"space": space_id}).all()))
 
 
 def projection(connection: Connection, collection_id: int) -> tuple[Floats | None, int]:

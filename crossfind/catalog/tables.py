@@ -46,6 +46,9 @@ spaces = Table(
     Column("model", Text, nullable=False),
     Column("revision", Text, nullable=False),
     Column("width", Integer, nullable=False),
+    Column("has_prefixes", Boolean, nullable=False),
+    Column("head_hash", Text, nullable=False),  # empty for the model as it was published
+    Column("head", LargeBinary),  # safetensors
 )
 
 # One row. Every write locks it first.
@@ -135,6 +138,7 @@ tasks = Table(
     Column("stage", Integer, nullable=False),
     Column("turn", Integer, nullable=False),
     Column("failure", Text),
+    Column("skipped", Boolean),  # the failure is only that the model does not take this kind
     UniqueConstraint("asset_id", "stage"),
     Index(None, "turn", "id"),
 )

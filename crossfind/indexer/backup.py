@@ -44,15 +44,16 @@ def restore(stores: Stores, source: Path, replace: bool) -> None:
         raise BadRequestError(
             "this library is not empty; add --replace to overwrite it, or set CROSSFIND_HOME to a new folder"
         )
-    home = stores.settings.home
+    home, damaged = stores.settings.home, BadRequestError(f"{source} is damaged, or not a crossfind backup")
     with tempfile.TemporaryDirectory(dir=home) as folder, stores.catalog.lock("ingest"):
         try:
             with zipfile.ZipFile(source) as archive:
-                archive.getinfo(_CATALOG)
                 archive.extractall(folder)  # checks every file's CRC before anything is replaced
-        except (zipfile.BadZipFile, KeyError) as error:
-            raise BadRequestError(f"{source} is damaged, or not a crossfind backup") from error
+        except zipfile.BadZipFile as error:
+            raise damaged from error
         with closing(Catalog(Path(folder))) as snapshot:
+            if snapshot.is_new:
+                raise damaged
             for upload in Path(folder, UPLOADS).glob("*/*"):
                 if not (kept := home / upload.relative_to(folder)).exists():
                     kept.parent.mkdir(parents=True, exist_ok=True)

@@ -4,6 +4,7 @@ import shutil
 import threading
 import zlib
 from collections.abc import Iterable
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from crossfind.catalog.database import Catalog
 from crossfind.catalog.reading import Segment
 from crossfind.catalog.spaces import Cursor, Space
 from crossfind.content import Floats, Ids, Modality, unit
+from crossfind.errors import needs_extra
 from crossfind.indexer.follow import follow
 from crossfind.indexer.scope import Scope, tags_of
 from crossfind.indexer.vector_index import Points, VectorIndex
@@ -20,18 +22,24 @@ from crossfind.settings import Settings
 
 class Collection:
     def __init__(
-        self, catalog: Catalog, space: Space, width: int, projection: Floats | None, index: VectorIndex
+        self, catalog: Catalog, name: str, space: Space, width: int, projection: Floats | None, index: VectorIndex
     ) -> None:
-        self._catalog, self._space, self.projection = catalog, space, projection
-        self.width, self.index = width, index
+        self._catalog, self._space = catalog, space
+        self.name, self.width, self.projection, self.index = name, width, projection, index
         self._lock = threading.Lock()
 
     def sync(self, head: Cursor | None = None) -> None:
-        """Catch up with the catalog; at once, if the index is at `head` already."""
+        """Catch up with the catalog. Given its `head`, as in a search, do not wait for another process that is."""
         with self._lock:
-            if (cursor := self.index.cursor()) is None or cursor != head:
-                with self._catalog.read() as connection:
-                    follow(connection, cursor, self._space.id, self._apply, self._rebuild)
+            if head and self.index.cursor() == head:
+                return
+            with (
+                self._catalog.lock(self.name, wait=head is None) if self.index.is_shared else nullcontext(True) as held
+            ):
+                if held:
+                    cursor = self.index.cursor()
+                    with self._catalog.read() as connection:
+                        follow(connection, cursor, self._space.id, self._apply, self._rebuild)
 
     def save(self, scrub: bool = False) -> None:
         self.sync()
@@ -54,10 +62,8 @@ class Collection:
 
     def _points(self, segments: list[Segment]) -> Points:
         segments = [segment for segment in segments if segment.blob]
-        tags = {
-            asset: tags_of(copies)
-            for asset, copies in {segment.asset_id: segment.locations for segment in segments}.items()
-        }
+        locations = {segment.asset_id: segment.locations for segment in segments}
+        tags = {asset: tags_of(copies) for asset, copies in locations.items()}
         rows = [(segment.id, segment.asset_id, segment.modality, segment.locations[0].modified) for segment in segments]
         ids, assets, modalities, modified = np.array(rows, np.int64).reshape(-1, 4).T
         vectors = self._narrowed(reading.stack(segments, self._space.width))
@@ -65,11 +71,13 @@ class Collection:
 
 
 class Collections:
-    """Opens collections, and keeps them open."""
+    """Opens collections, in FAISS or in Qdrant, and keeps them open."""
 
     def __init__(self, catalog: Catalog, settings: Settings) -> None:
-        self._catalog, self._folder = catalog, settings.home / "collections"
-        self._open: dict[int, tuple[str, Collection]] = {}
+        self._catalog, self._settings, self._folder = catalog, settings, settings.home / "collections"
+        with catalog.read() as connection:
+            self._prefix = f"crossfind-{spaces.state(connection).name}-"
+        self._open: dict[int, Collection] = {}
         self._lock = threading.Lock()
 
     def get(self, space: Space, width: int, collection_id: int) -> Collection:
@@ -78,19 +86,24 @@ class Collections:
                 with self._catalog.read() as connection:
                     projection, _ = spaces.projection(connection, collection_id)
                     current = spaces.widths(connection, space.id).values()
-                self._open = {id_: entry for id_, entry in self._open.items() if id_ in current}
+                self._open = {id_: collection for id_, collection in self._open.items() if id_ in current}
                 self._open[collection_id] = self.make(space, width, projection)
-            return self._open[collection_id][1]
+            return self._open[collection_id]
 
-    def make(self, space: Space, width: int, projection: Floats | None) -> tuple[str, Collection]:
-        """A collection and its index's name, which holds all that its vectors depend on."""
-        from crossfind.indexer.faiss_index import FaissIndex
+    def make(self, space: Space, width: int, projection: Floats | None) -> Collection:
+        """Its name holds all that its vectors depend on, so that a refit or a restore never meets a stale index."""
+        version = zlib.crc32(space.identity.encode() + (b"" if projection is None else projection.tobytes()))
+        name = f"{self._prefix}{space.id}-{width}-{version:08x}"
+        index: VectorIndex
+        if self._settings.qdrant_url:
+            with needs_extra("qdrant"):
+                from crossfind.indexer.qdrant_index import QdrantIndex
+            index = QdrantIndex(self._settings, name, width)
+        else:
+            from crossfind.indexer.faiss_index import FaissIndex
 
-        version = zlib.crc32(
-            f"{space.model}@{space.revision}".encode() + (b"" if projection is None else projection.tobytes())
-        )
-        name = f"{space.id}-{width}-{version:08x}"
-        return name, Collection(self._catalog, space, width, projection, FaissIndex(self._folder / name))
+            index = FaissIndex(self._folder / name)
+        return Collection(self._catalog, name, space, width, projection, index)
 
     def of(self, space: Space | None) -> list[Collection]:
         if space is None:
@@ -107,7 +120,11 @@ class Collections:
             kept = self.of(state.space)
             for collection in kept:
                 collection.save(scrub)
-            names = {name for name, collection in self._open.values() if collection in kept}
+            names = {collection.name for collection in kept}
             for folder in self._folder.glob("*"):
-                if folder.name not in names:
+                if folder.name not in names or self._settings.qdrant_url:
                     shutil.rmtree(folder, ignore_errors=True)
+            if self._settings.qdrant_url and kept:
+                from crossfind.indexer.qdrant_index import delete_all_but
+
+                delete_all_but(self._settings, self._prefix, names)

@@ -1,49 +1,70 @@
 """Which model a library uses, and the encoder for each of its spaces."""
 
+import os
 import threading
-from pathlib import Path
 
 from crossfind.catalog import spaces
 from crossfind.catalog.database import Catalog
 from crossfind.catalog.spaces import Space, State
+from crossfind.embedder.devices import default_detail
 from crossfind.embedder.encoder import Encoder
-from crossfind.embedder.models import EncoderLoader, default_detail
+from crossfind.embedder.models import EncoderLoader
 from crossfind.errors import UnavailableError
 from crossfind.settings import DEFAULT_MODEL, Settings
+
+
+def with_head(encoder: Encoder, head: bytes | None) -> Encoder:
+    if head is None:
+        return encoder
+    from crossfind.embedder.tuning.tuned import TunedEncoder
+
+    return TunedEncoder(encoder, head)
 
 
 class Encoders:
     def __init__(self, catalog: Catalog, settings: Settings, load: EncoderLoader) -> None:
         self._catalog, self._settings, self._load = catalog, settings, load
         self._loaded: dict[tuple[str, str], Encoder] = {}
+        self._tuned: dict[Space, Encoder] = {}
         self._lock = threading.Lock()
 
     @property
     def asked_for(self) -> str:
         """The model that the settings name, if any. A folder is given in full, to be found from anywhere."""
-        folder = Path(self._settings.model).expanduser()
-        return str(folder.resolve()) if self._settings.model and folder.is_dir() else self._settings.model
+        model = "" if self._settings.is_remote else self._settings.model
+        return os.path.realpath(folder) if os.path.isdir(folder := os.path.expanduser(model)) else model
 
     def check(self, state: State) -> None:
         if state.space and self.asked_for not in ("", state.space.model, state.next_space and state.next_space.model):
             raise UnavailableError(
-                f"this library was built with {state.space.model}, and CROSSFIND_MODEL is {self.asked_for}. Their vectors "
-                "cannot be mixed: unset the variable, or run `crossfind reindex` to move the library to the new model"
+                f"this library was built with {state.space.model}, and CROSSFIND_MODEL is {self.asked_for}. Their "
+                "vectors cannot be mixed: unset the variable, or run `crossfind reindex` to move to the new model"
             )
 
     def of(self, space: Space) -> Encoder:
         with self._lock:
-            if (space.model, space.revision) not in self._loaded:
-                self._loaded[space.model, space.revision] = self._load(self._settings, space.model, space.revision)
-            return self._loaded[space.model, space.revision]
+            if (model := (space.model, space.revision)) not in self._loaded:
+                self._loaded[model] = self._load(self._settings, *model)
+            if space not in self._tuned:
+                self._tuned[space] = with_head(self._loaded[model], self.head(space))
+            return self._tuned[space]
+
+    def head(self, space: Space) -> bytes | None:
+        with self._catalog.read() as connection:
+            return spaces.head(connection, space.id)
+
+    def untuned(self, space: Space) -> Space:
+        with self._catalog.write() as write:
+            return spaces.add_space(write, space.model, space.revision, space.width, space.has_prefixes)
 
     def newest(self, model: str) -> Space:
         """The space of the model as it is now, whatever revision the library has."""
         encoder = self._load(self._settings, model, None)
+        model = encoder.served_model or model
         with self._lock:
             self._loaded.setdefault((model, encoder.revision), encoder)
         with self._catalog.write() as write:
-            return spaces.add_space(write, model, encoder.revision, encoder.width)
+            return spaces.add_space(write, model, encoder.revision, encoder.width, encoder.has_prefixes)
 
     def settle(self) -> tuple[Space, int]:
         """The library's space and detail. A new library gets them now, and then keeps them."""

@@ -78,7 +78,7 @@ class _Timer:
             began, share, pieces = time.perf_counter(), 1.0, defaultdict(list)
             with closing(self._workers.stream(jobs.read, path, name, stage, self._options)) as stream:
                 for piece in stream:
-                    if isinstance(piece, Piece):
+                    if isinstance(piece, Piece) and piece.modality in self._encoder.modalities:
                         pieces[piece.modality].append(piece)
                         is_enough = time.perf_counter() - began > _STAGE_SECONDS or len(pieces[piece.modality]) > 200
                         if is_enough and extent and piece.place.position and not piece.place.part:
@@ -90,7 +90,7 @@ class _Timer:
 
     def _encoding(self, pieces: list[Piece]) -> float:
         sample = pieces[:: -(-len(pieces) // (8 if pieces[0].modality is Modality.TEXT else _ENCODED))]
-        items = [(piece.content,) for piece in sample]
+        items = [piece.item for piece in sample]
         for _ in range(1 if pieces[0].modality in self._warm else 2):
             began = time.perf_counter()
             self._encoder.encode(items, Role.CANDIDATE, detail=self._options.detail)

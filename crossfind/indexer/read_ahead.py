@@ -5,17 +5,20 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing, suppress
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
+
+from crossfind.errors import UnreadableError
 
 T = TypeVar("T")
-Job: TypeAlias = Callable[[], Generator[Any, None, None]]
 
 DONE = object()
 WAITING = object()  # nothing came for a while; a chance to see to other things
 
 
-def read_ahead(jobs: Iterable[tuple[T, Job]], width: int, depth: int) -> Generator[tuple[T, Any], None, None]:
-    """Yield (key, value) for each value of each job, and then (key, DONE), or (key, the exception that ended it)."""
+def read_ahead(
+    keys: Iterable[T], job: Callable[[T], Generator[Any, None, None]], width: int, depth: int
+) -> Generator[tuple[T, Any], None, None]:
+    """Yield (key, value) for each value of each key's job, then (key, DONE) or (key, why its file cannot be read)."""
     abandoned = threading.Event()
     slots = threading.Semaphore(width)
 
@@ -26,29 +29,31 @@ def read_ahead(jobs: Iterable[tuple[T, Job]], width: int, depth: int) -> Generat
                 return True
         return False
 
-    def run(job: Job, outbox: queue.Queue[Any]) -> None:
+    def run(key: T, outbox: queue.Queue[Any]) -> None:
         try:
-            with closing(job()) as values:
+            with closing(job(key)) as values:
                 outcome = DONE if all(put(outbox, value) for value in values) else None
         except Exception as error:
             outcome = error
         slots.release()
         put(outbox, outcome)
 
-    waiting, started = deque(jobs), deque[tuple[T, queue.Queue[Any]]]()
+    waiting, started = deque(keys), deque[tuple[T, queue.Queue[Any]]]()
     try:
         while waiting or started:
             while waiting and len(started) < 4 * width and slots.acquire(blocking=False):
-                key, job = waiting.popleft()
+                key = waiting.popleft()
                 started.append((key, queue.Queue(depth)))
-                threading.Thread(target=run, args=(job, started[-1][1]), daemon=True).start()
+                threading.Thread(target=run, args=started[-1], daemon=True).start()
             key, outbox = started[0]
             try:
                 value = outbox.get(timeout=0.5)
             except queue.Empty:
                 value = WAITING
-            if value is DONE or isinstance(value, Exception):
+            if value is DONE or isinstance(value, UnreadableError):
                 started.popleft()
+            elif isinstance(value, Exception):
+                raise value
             yield key, value
     finally:
         abandoned.set()

@@ -13,12 +13,10 @@ from crossfind.catalog import queue, segments
 from crossfind.catalog.database import Write
 from crossfind.catalog.queue import Task
 from crossfind.catalog.segments import Key
-from crossfind.errors import UnreadableError
+from crossfind.catalog.spaces import Space
+from crossfind.errors import UnreadableError, UnsupportedError
 from crossfind.indexer.read_ahead import DONE
-from crossfind.media.pieces import Notice, Piece, Stage
-
-ENCODED_STAGES = (Stage.GLANCE, Stage.MEDIA)  # their pieces are not stored, so they are encoded at once
-RESUMED_STAGES = (Stage.SCANS, Stage.OCR, Stage.SPEECH)  # too slow to read again from the start
+from crossfind.media.pieces import ENCODED_STAGES, RESUMED_STAGES, Notice, Piece, Stage
 
 
 @dataclass
@@ -31,13 +29,21 @@ class _Progress:
 
 
 class StageRun:
-    def __init__(self, connection: Connection, tasks: Sequence[Task], detail: int) -> None:
+    def __init__(self, connection: Connection, tasks: Sequence[Task], detail: int, space: Space | None) -> None:
         self._stage, self._detail = tasks[0].stage, detail
         replaced = ENCODED_STAGES if self._stage is Stage.MEDIA else (self._stage,)
         stored = segments.stored(connection, [task.asset_id for task in tasks], replaced)
         self._open = {task: _Progress(stored[task.asset_id], set(stored[task.asset_id])) for task in tasks}
         self._reached = {task: sorted({place.position for _, place in stored[task.asset_id]}) for task in tasks}
+        self._digests = {task: {digest for digest, _ in stored[task.asset_id]} for task in tasks}
+        self._embedded = (
+            segments.embedded(connection, space.id, set().union(*self._digests.values())) if space else set()
+        )
         self.held = 0
+
+    def embedded(self, task: Task) -> set[bytes]:
+        """The digests of the task's pieces that an earlier run has encoded."""
+        return self._digests[task] & self._embedded
 
     def resume_after(self, task: Task) -> float:
         """The last page may have been cut short by the commit, so it is read again. Speech has no such groups."""
@@ -45,8 +51,6 @@ class StageRun:
         return reached[-1] if reached and self._stage in RESUMED_STAGES else 0
 
     def take(self, task: Task, value: object) -> None:
-        if isinstance(value, Exception) and not isinstance(value, UnreadableError):
-            raise value
         if not (progress := self._open.get(task)):
             return
         if isinstance(value, Piece):
@@ -85,7 +89,7 @@ class StageRun:
                     finished.append(task)
                     stale += [] if self._stage in RESUMED_STAGES else progress.stale.values()
                 else:
-                    queue.fail(write, task, str(progress.outcome))
+                    queue.fail(write, task, str(progress.outcome), isinstance(progress.outcome, UnsupportedError))
         segments.remove(write, stale)
         segments.add(write, ((task.asset_id, piece) for task, piece in new), self._stage, self._detail)
         queue.finish(write, (task.id for task in finished))

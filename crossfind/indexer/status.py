@@ -49,6 +49,7 @@ class Status:
     progress: Progress
     model: str | None
     revision: str | None
+    tuned: bool
     detail: int | None
     widths: list[int]
 
@@ -79,6 +80,7 @@ def status(stores: Stores) -> Status:
             progress=progress(stores),
             model=state.space.model if state.space else None,
             revision=state.space.revision if state.space else None,
+            tuned=bool(state.space and state.space.head_hash),
             detail=state.detail,
             widths=list(spaces.widths(connection, state.space.id)) if state.space else [],
         )

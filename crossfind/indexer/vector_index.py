@@ -31,6 +31,8 @@ class Found(NamedTuple):
 class VectorIndex(ABC):
     """Derived data. Searches may run at any time; one thread at a time may call the rest."""
 
+    is_shared = False  # whether other processes write to this same index, and not to one of their own
+
     @abstractmethod
     def cursor(self) -> Cursor | None:
         """The last change that the index holds, or None if it must be rebuilt."""

@@ -21,6 +21,7 @@ from crossfind.catalog.files import UPLOADS, Root
 from crossfind.embedder.models import EncoderLoader
 from crossfind.errors import CrossfindError
 from crossfind.indexer import scan
+from crossfind.indexer.crew import Crew
 from crossfind.indexer.ingest import Ingest, InterruptedIngestError
 from crossfind.indexer.priority import lower_priority
 from crossfind.indexer.stores import Stores
@@ -126,7 +127,7 @@ def main() -> None:
             if (state := stores.state()).counter != seen and not state.paused:
                 with stores.catalog.lock("ingest", wait=False) as held:
                     if held:
-                        Ingest(stores, should_stop=lambda: stores.state().paused).run()
+                        Ingest(stores, Crew(stores), should_stop=lambda: stores.state().paused).run()
                         after_run(stores)
                         seen = state.counter
         except InterruptedIngestError:

@@ -76,27 +76,27 @@ def refit(stores: Stores) -> None:
         outgrown = [
             width
             for width, id_ in narrow.items()
-            if size >= max(_fewest(width), _GROWTH * spaces.projection(connection, id_)[1])
+            if size >= max(_fewest(space, width), _GROWTH * spaces.projection(connection, id_)[1])
         ]
     for width in outgrown:
         _build(stores, space, width)
 
 
-def _fewest(width: int) -> int:
-    """A projection fitted on fewer vectors serves later ones worse than the model's own prefix does."""
-    return max(512, 2 * width)
+def _fewest(space: Space, width: int) -> int:
+    """A projection fitted on few vectors serves later ones worse than a prefix does, if that was trained to."""
+    return max(512, 2 * width) if space.has_prefixes else 8
 
 
 def _build(stores: Stores, space: Space, width: int) -> None:
     """The index is whole before the catalog names it, so searches go on meanwhile."""
     with stores.catalog.read() as connection:
         size = reading.count_vectors(connection, space.id)
-        fits = width < space.width and size >= _fewest(width)
+        fits = width < space.width and size >= _fewest(space, width)
         blobs = [reading.sample(connection, space.id, modality, _SAMPLE)[1] for modality in Modality if fits]
     samples = [np.frombuffer(b"".join(sample), "<f4").reshape(-1, space.width) for sample in blobs if sample]
-    matrix = elastic.projection(samples, width) if sum(map(len, samples)) >= _fewest(width) else None
+    matrix = elastic.projection(samples, width) if sum(map(len, samples)) >= _fewest(space, width) else None
     with stores.catalog.lock("collections"):
-        stores.collections.make(space, width, matrix)[1].save()
+        stores.collections.make(space, width, matrix).save()
         with stores.catalog.write() as write:
             spaces.put_collection(write, space.id, width, matrix, size if fits else 0)
     stores.collections.save()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from crossfind.content import Kind
 from crossfind.errors import UnreadableError, UnsupportedError
-from crossfind.media.pieces import Options, Reader, Source, Stage
+from crossfind.media.pieces import Options, Reader, Source, Stage, encoding_of
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Format:
 _COMPOUND = (Stage.WORDS, Stage.SCANS, Stage.MEDIA, Stage.OCR, Stage.SPEECH)
 
 FORMATS = {
-    "text": Format(Kind.TEXT, "text.PlainText"),
+    "text": Format(Kind.TEXT, "text.PlainText", suffixes=".txt .log"),
     "markdown": Format(Kind.TEXT, "text.Markdown", suffixes=".md .markdown"),
     "subtitles": Format(Kind.TEXT, "subtitles.Subtitles", suffixes=".srt .vtt .ass .ssa"),
     "pdf": Format(Kind.DOCUMENT, "pdf.Pdf", (Stage.WORDS, Stage.SCANS, Stage.MEDIA, Stage.OCR), ".pdf"),
@@ -66,10 +66,8 @@ def identify(source: Source) -> str:
 
 
 def _by_content(source: Source, head: bytes) -> str:
-    import chardet
-
     claims_media = source.suffix in MEDIA_SUFFIXES
-    if not claims_media and chardet.detect(head)["encoding"]:
+    if not claims_media and encoding_of(head):
         return "text"
     from crossfind.media import stills
 

@@ -90,10 +90,14 @@ def read_whole(source: Source, options: Options) -> Part:
         raise UnreadableError("not a picture, sound or video")
     frames = []
     with containers.open_container(source) as container:
-        for shot in shots.samples(container, max(1, (containers.duration(container) or 0) / _CLIP_FRAMES)):
+        every = max(1, (containers.duration(container) or 0) / _CLIP_FRAMES)
+        for shot in shots.samples(container, every):
             _check_length(shot.start)
             frames.append(fit(shot.image(4 * pixels), options.detail))
-    return Clip(tuple(_spread(frames, _CLIP_FRAMES)))
+    kept, samples = _spread(frames, _CLIP_FRAMES), _excerpt(source, 0, None)
+    if not kept:
+        raise UnreadableError("the video has no frames")
+    return Clip(tuple(kept), len(kept) / len(frames) / every, Sound(samples) if len(samples) else None)
 
 
 def _excerpt(source: Source, start: float, end: float | None) -> Floats:

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 
-from crossfind.content import Modality, Picture, Sound, Text
+from crossfind.content import Floats, Item, Modality, Picture, Sound, Text, modality_of
 from crossfind.errors import UnreadableError
 from crossfind.media import limits
 from crossfind.settings import DETAILS, Settings
@@ -30,6 +30,10 @@ class Stage(IntEnum):
     MEDIA = 4  # pictures and sound
     OCR = 5
     SPEECH = 6
+
+
+ENCODED_STAGES = (Stage.GLANCE, Stage.MEDIA)  # their pieces are not stored, so they are encoded at once
+RESUMED_STAGES = (Stage.SCANS, Stage.OCR, Stage.SPEECH)  # too slow to read again from the start
 
 
 @dataclass(frozen=True)
@@ -61,10 +65,15 @@ class Source:
 
 
 def decode(data: bytes) -> str:
+    return data.decode(encoding_of(data) or "utf-8", "replace")
+
+
+def encoding_of(data: bytes) -> str | None:
+    """None if it is not text."""
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True)["encoding"]
-    return data.decode(encoding or "utf-8", "replace")
+    era = chardet.EncodingEra.MODERN_WEB  # the code pages of DOS and mainframes are only ever wrong guesses
+    return chardet.detect(data, encoding_era=era, max_bytes=len(data) or 1, prefer_superset=True)["encoding"]
 
 
 @dataclass(frozen=True)
@@ -86,21 +95,37 @@ class Place:
         return self.page or self.end or 0
 
 
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """In place of a picture or sound that another machine has encoded, or found that it need not."""
+
+    modality: Modality
+    digest: bytes
+    vector: Floats | None
+
+
 @dataclass(frozen=True)
 class Piece:
-    content: Text | Picture | Sound
+    content: Text | Picture | Sound | Encoded
     place: Place = Place()
     fields: dict[str, str] | None = None  # a record's cells
     mentions: tuple[str, ...] = ()  # what may be names of attached files
 
     @property
     def modality(self) -> Modality:
-        return {Text: Modality.TEXT, Picture: Modality.PICTURE, Sound: Modality.SOUND}[type(self.content)]
+        return self.content.modality if isinstance(self.content, Encoded) else modality_of(self.content)
+
+    @property
+    def item(self) -> Item:
+        assert not isinstance(self.content, Encoded)
+        return (self.content,)
 
     @cached_property
     def digest(self) -> bytes:
         """A hash of exactly what the encoder is given."""
         match self.content:
+            case Encoded(digest=digest):
+                return digest
             case Text(text, title):
                 data = f"text\0{title or ''}\0{text}".encode()
             case Picture(image):

@@ -12,7 +12,7 @@ from crossfind.media.passages import TITLE_CHARACTERS, clean, one_line, passages
 from crossfind.media.pieces import Piece, Place
 
 _HEAD_ROWS = 50  # the header is looked for among this many filled rows
-_SUFFIXES = tuple(MEDIA_SUFFIXES | BY_SUFFIX.keys() | {".txt", ".log"})
+_SUFFIXES = tuple(MEDIA_SUFFIXES | BY_SUFFIX.keys())
 _NAME_SEPARATORS = re.compile(r"[;,|\n]")
 
 
@@ -67,7 +67,7 @@ def _is_file_name(word: str) -> bool:
 def _first_full_row(rows: list[list[str]]) -> int:
     """Titles and notes above a table fill fewer cells than its header, which names most columns that are used."""
     counts = [sum(map(bool, row)) for row in rows]
-    enough = 1 if max(counts) == 1 else max(2, 0.7 * max(counts))
+    enough = 1 if max(counts) == 1 else max(2, 0.7 * sorted(counts)[len(counts) * 3 // 4])
     return next(index for index, count in enumerate(counts) if count >= enough)
 
 

@@ -48,7 +48,7 @@ class Workbook(Reader):
             check_unpacked(self.source)
         workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(self.source.read()))
         for name in workbook.sheet_names:
-            rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             yield from table_pieces((map(_shown, row) for row in rows), name)
 
 

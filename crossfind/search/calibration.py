@@ -83,9 +83,7 @@ class Calibration:
         """Vectors of generic content, or with None, of generic queries. Encoded once for each model on a machine."""
         with self._locks[modality]:
             if modality not in self._backgrounds:
-                key = hashlib.sha256(
-                    f"{self.space.model}@{self.space.revision} {modality} {background.VERSION}".encode()
-                ).hexdigest()[:24]
+                key = hashlib.sha256(f"{self.space.identity} {modality} {background.VERSION}".encode()).hexdigest()[:24]
                 path = self._stores.settings.cache / "backgrounds" / f"{key}.npy"
                 try:
                     vectors = np.load(path)

@@ -62,7 +62,7 @@ def to_words(part: Part, finder: Finder, generic: Generic, encode: Callable[[str
         texts, path = finder.load(linked[segment.id]), segment.locations[0].path
         like = _LIKE[Modality(segment.modality or 0)]
         reached = {text: (score, f"{like} {_where(text)}") for text in texts} | reached
-        words = " ".join(map(_gist, texts))[:_CARRIED_CHARACTERS] or telling_name(path)
+        words = " ".join(map(gist, texts))[:_CARRIED_CHARACTERS] or telling_name(path)
         if words and segment.asset_id not in votes and _has_a_say(score, list(votes.values())):
             reason = f"{like} {_where(texts[0]) if texts else PurePosixPath(path).name}"
             votes[segment.asset_id] = _Vote(score, encode(words), reason)
@@ -126,7 +126,7 @@ def _lead(
     return [Lead(signal, modality, gain, ceiling, votes[0].reason, linked)]
 
 
-def _gist(text: Segment) -> str:
+def gist(text: Segment) -> str:
     """A record's prose, without its numbers, dates and file names."""
     cells = [
         cell

@@ -4,14 +4,14 @@ import hashlib
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import Future
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from crossfind.catalog.database import chunks
 from crossfind.catalog.spaces import Space
-from crossfind.content import Floats, Modality, Text
+from crossfind.content import Floats, Item, Modality, Text
+from crossfind.embedder.batching import Batcher
 from crossfind.embedder.encoder import Role
 from crossfind.errors import BadRequestError, TooLargeError, UnreadableError
 from crossfind.indexer.stores import Stores
@@ -31,36 +31,28 @@ class Queries:
     def __init__(self, stores: Stores, workers: Workers) -> None:
         self._stores, self._workers = stores, workers
         self._memory: OrderedDict[Hashable, Any] = OrderedDict()
-        self._waiting: list[tuple[tuple[Space, str | None], str, Future[Floats]]] = []
-        self._lock, self._encoding_texts = threading.Lock(), threading.Lock()
+        self._texts, self._lock = Batcher(self._encode_texts), threading.Lock()
         self._encoding_media = threading.Semaphore(2)  # each uses every core, and holds its own activations
 
     def text(self, space: Space, text: str, instruction: str | None) -> Floats:
         setting = space, one_line(instruction)
-        return self._remembered((setting, text), lambda: self._in_a_batch(setting, clean(text)))
+        return self._remembered((setting, text), lambda: self._texts.encode(setting, [(Text(clean(text)),)]).ravel())
 
     def pieces(self, source: Source, query: Query, detail: int = Options.detail) -> list[Piece]:
-        if not (
-            pieces := self._read(
-                jobs.read_query, source, Options(self._stores.settings, detail), query.start, query.end
-            )
-        ):
+        pieces = self._read(jobs.read_query, source, Options(self._stores.settings, detail), query.start, query.end)
+        if not pieces:
             span = " in that span" if query.start or query.end else ""
-            raise BadRequestError(
-                f"{one_line(source.name)} has nothing to search with{span}: it is blank, silent or empty"
-            )
+            raise BadRequestError(f"{one_line(source.name)} is blank, silent or empty{span}")
         return pieces
 
     def file(self, space: Space, detail: int, source: Source, query: Query) -> list[tuple[Floats, Modality]]:
         def encode() -> list[tuple[Floats, Modality]]:
+            encoder = self._stores.encoders.of(space)
+            role = Role.QUERY if query.instruction else Role.CANDIDATE  # a document is compared like with like
             with self._encoding_media:
                 pieces = self.pieces(source, query, detail)
-                role = (
-                    Role.QUERY if query.instruction else Role.CANDIDATE
-                )  # a document's text is compared like with like
-                vectors = self._stores.encoders.of(space).encode(
-                    [(piece.content,) for piece in pieces], role, one_line(query.instruction), detail
-                )
+                pieces = [piece for piece in pieces if piece.modality in encoder.modalities] or pieces
+                vectors = encoder.encode([piece.item for piece in pieces], role, one_line(query.instruction), detail)
             return [(vector, piece.modality) for vector, piece in zip(vectors, pieces, strict=True)]
 
         content = hashlib.sha256(source.read()).digest(), source.suffix
@@ -93,26 +85,8 @@ class Queries:
         except UnreadableError as error:
             raise BadRequestError(f"{one_line(source.name)}: {error}") from error
 
-    def _in_a_batch(self, setting: tuple[Space, str | None], text: str) -> Floats:
-        """Whoever gets the encoder also encodes the texts that queued up meanwhile."""
-        result: Future[Floats] = Future()
-        with self._lock:
-            self._waiting.append((setting, text, result))
-        with self._encoding_texts:
-            with self._lock:
-                batch = [] if result.done() else [entry for entry in self._waiting if entry[0] == setting]
-                self._waiting = [entry for entry in self._waiting if not batch or entry[0] != setting]
-            try:
-                vectors = self._stores.encoders.of(setting[0]).encode(
-                    [(Text(text),) for _, text, _ in batch], Role.QUERY, setting[1]
-                )
-            except Exception as error:
-                for _, _, waiting in batch:
-                    waiting.set_exception(error)
-            else:
-                for (_, _, waiting), vector in zip(batch, vectors, strict=True):
-                    waiting.set_result(vector)
-        return result.result()
+    def _encode_texts(self, setting: tuple[Space, str | None], items: Sequence[Item]) -> Floats:
+        return self._stores.encoders.of(setting[0]).encode(items, Role.QUERY, setting[1])
 
     def _remembered(self, key: Hashable, make: Callable[[], T]) -> T:
         with self._lock:

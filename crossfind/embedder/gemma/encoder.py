@@ -3,17 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Protocol
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crossfind.checkpoints import Checkpoint
 from crossfind.content import Clip, Floats, Ids, Item, Picture, Sound, Text
-from crossfind.embedder.encoder import Encoder, Role
-from crossfind.embedder.gemma.inputs import FRAMES_PER_BLOCK, FRAMES_PER_TOKEN, SOFT, Inputs, patches
+from crossfind.embedder.encoder import Encoder, Role, States
+from crossfind.embedder.gemma.inputs import FRAMES_PER_BLOCK, FRAMES_PER_TOKEN, SAMPLES_PER_TOKEN, SOFT, Inputs, patches
 from crossfind.errors import TooLargeError
-from crossfind.settings import cores
+from crossfind.settings import Settings, cores
+
+if TYPE_CHECKING:
+    from crossfind.embedder.gemma.torch_runtime import TorchRuntime
 
 CONTEXT = 8_192  # the trained context; the model runs past it without a word
 
@@ -33,27 +37,47 @@ class Runtime(Protocol):
 
 
 class GemmaEncoder(Encoder):
-    def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
+    has_prefixes = True
+
+    def __init__(self, checkpoint: Checkpoint, runtime: Runtime, settings: Settings) -> None:
         self._inputs = Inputs(checkpoint.folder)
-        self._runtime = runtime
+        self._folder, self._runtime, self._settings = checkpoint.folder, runtime, settings
         self._preparers = ThreadPoolExecutor(cores())  # resizing and FFTs release the GIL
         self.revision, self.width, self.batch_size = checkpoint.revision, self._inputs.width, runtime.batch_size
 
+    def states(self, items: Sequence[Item], detail: int) -> list[States]:
+        sequences = self._sequences(items, Role.CANDIDATE, None, detail)
+        return [self._in_torch.states(np.array([ids]), np.concatenate(soft)) for ids, soft in sequences]
+
+    @cached_property
+    def _in_torch(self) -> "TorchRuntime":
+        """The exported backbone gives only its vector."""
+        from crossfind.embedder.gemma.torch_runtime import TorchRuntime
+
+        return self._runtime if isinstance(self._runtime, TorchRuntime) else TorchRuntime(self._folder, self._settings)
+
     def _embed(self, items: Sequence[Item], role: Role, instruction: str | None, detail: int) -> Floats:
-        parts = [part for item in items for part in item]
-        images = [image for part in parts for image in _images(part)]
-        sounds = [part.samples for part in parts if isinstance(part, Sound)]
-        pictures_tokens = iter(self._see(list(self._preparers.map(lambda image: patches(image, detail), images))))
-        sounds_tokens = iter(self._hear(list(self._preparers.map(self._inputs.mel_frames, sounds))))
-        sequences = [
-            self._lay_out(item, _prefix(item, role, instruction), pictures_tokens, sounds_tokens) for item in items
-        ]
+        sequences = self._sequences(items, role, instruction, detail)
         vectors = np.empty((len(items), self.width), np.float32)
         for batch in length_batches([len(ids) for ids, _ in sequences], self._runtime.token_batch):
             ids, mask = _padded([np.array(sequences[index][0], np.int64) for index in batch])
             soft = [tokens for index in batch for tokens in sequences[index][1]]
             vectors[batch] = self._runtime.backbone(ids, mask, np.concatenate(soft) if soft else None)
         return vectors
+
+    def _sequences(
+        self, items: Sequence[Item], role: Role, instruction: str | None, detail: int
+    ) -> list[tuple[list[int], list[Floats]]]:
+        parts = [part for item in items for part in item]
+        images = [image for part in parts for image in _images(part)]
+        sounds = [part.samples for part in parts if isinstance(part, Sound)]
+        # Before the towers run, since refusing after them could take minutes.
+        for item in items:
+            heard = sum(len(part.samples) for part in item if isinstance(part, Sound)) // SAMPLES_PER_TOKEN
+            _check_length(heard + sum(len(_images(part)) for part in item) * detail * 3 // 4)
+        seen = iter(self._see(list(self._preparers.map(lambda image: patches(image, detail), images))))
+        heard_tokens = iter(self._hear(list(self._preparers.map(self._inputs.mel_frames, sounds))))
+        return [self._lay_out(item, _prefix(item, role, instruction), seen, heard_tokens) for item in items]
 
     def _lay_out(
         self, item: Item, text: str, pictures: Iterator[Floats], sounds: Iterator[Floats]
@@ -74,8 +98,7 @@ class GemmaEncoder(Encoder):
                 ids += [opening, *[SOFT] * len(tokens), closing]
                 soft.append(tokens)
         ids += [*(self._inputs.token_ids(text) if text else []), self._inputs.text_marks[1]]
-        if len(ids) > CONTEXT:
-            raise TooLargeError(f"the input is {len(ids):,} tokens long, and the model takes at most {CONTEXT:,}")
+        _check_length(len(ids))
         return ids, soft
 
     def _see(self, grids: list[NDArray[np.uint8]]) -> list[Floats]:
@@ -105,6 +128,11 @@ def length_batches(lengths: Sequence[int], most_tokens: int) -> Iterator[list[in
         batch.append(index)
     if batch:
         yield batch
+
+
+def _check_length(tokens: int) -> None:
+    if tokens > CONTEXT:
+        raise TooLargeError(f"the input is {tokens:,} tokens or more, and the model takes at most {CONTEXT:,}")
 
 
 def _alike(shapes: Sequence[object], size: int) -> Iterator[list[int]]:

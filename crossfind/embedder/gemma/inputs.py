@@ -22,6 +22,7 @@ SOFT = -1  # in place of a token id: the next soft token of a picture or sound g
 PATCH = 16
 POOLING = 3  # a soft token is the mean of 3 x 3 patches
 FRAMES_PER_TOKEN = 4
+SAMPLES_PER_TOKEN = 640
 FRAMES_PER_BLOCK = 48  # the audio tower attends in blocks of 12 tokens
 SHORTEST_SOUND = 1_600  # samples; much less gives no frame at all
 

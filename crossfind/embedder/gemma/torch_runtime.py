@@ -12,10 +12,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from crossfind.content import Floats, Ids
+from crossfind.content import Floats, Ids, unit
+from crossfind.embedder.devices import torch_placement
+from crossfind.embedder.encoder import States
 from crossfind.embedder.gemma.inputs import SOFT, Tower
 from crossfind.embedder.gemma.towers import load_tower
-from crossfind.errors import UnavailableError
+from crossfind.settings import Settings
 
 # Compiling costs tens of seconds, so a tower is compiled only once it has spent about that long uncompiled.
 COMPILE_AFTER_SECONDS = 30.0
@@ -23,20 +25,10 @@ REPLAYED_LENGTHS = (32, 64, 128)  # a lone query is padded to one of these, so t
 
 
 class TorchRuntime:
-    def __init__(self, folder: Path, device: str, precision: str) -> None:
+    def __init__(self, folder: Path, settings: Settings) -> None:
         self._folder = folder
-        try:
-            self._device = torch.empty(0, device=device).device
-        except (RuntimeError, AssertionError) as error:
-            raise UnavailableError(f"cannot use the device {device!r}: {error}") from error
+        self._device, self._dtype = torch_placement(settings)
         self.accelerated = self._device.type == "cuda"
-        if precision == "auto":
-            precision = (
-                "bfloat16"
-                if self.accelerated and torch.cuda.is_bf16_supported(including_emulation=False)
-                else "float32"
-            )
-        self._dtype = getattr(torch, precision)
         self.batch_size, self.media_batch, self.token_batch = (256, 16, 16_384) if self.accelerated else (8, 4, 1_024)
         self._towers: dict[Tower, Any] = {}
         self._seconds: defaultdict[Tower, float] = defaultdict(float)
@@ -51,10 +43,7 @@ class TorchRuntime:
 
     @torch.no_grad()
     def backbone(self, ids: Ids, mask: NDArray[np.bool_], soft_tokens: Floats | None) -> Floats:
-        tower, tokens = self._tower("backbone"), self._tensor(ids)
-        embeddings = tower.model.embed_tokens(tokens.clamp(min=0))
-        if soft_tokens is not None:
-            embeddings[tokens == SOFT] = self._tensor(soft_tokens).to(embeddings.dtype)
+        tower, embeddings = self._tower("backbone"), self._embeddings(ids, soft_tokens)
         length = next((length for length in REPLAYED_LENGTHS if length >= ids.shape[1]), None)
         if not self.accelerated or len(ids) > 1 or length is None:
             return self._run("backbone", embeddings, self._tensor(mask))
@@ -62,6 +51,22 @@ class TorchRuntime:
             if length not in self._replays:
                 self._replays[length] = Replay(tower, embeddings.new_zeros(1, length, embeddings.shape[-1]))
             return _array(self._replays[length](embeddings))
+
+    @torch.no_grad()
+    def states(self, ids: Ids, soft_tokens: Floats) -> States:
+        with self._lock:
+            output = self._tower("backbone").model(
+                inputs_embeds=self._embeddings(ids, soft_tokens), output_hidden_states=True
+            )
+        tokens = _array(output.last_hidden_state[0])
+        return States(unit(tokens.mean(0)), _array(torch.cat(output.hidden_states[1:]).mean(1)), tokens)
+
+    def _embeddings(self, ids: Ids, soft_tokens: Floats | None) -> Tensor:
+        tokens = self._tensor(ids)
+        embeddings: Tensor = self._tower("backbone").model.embed_tokens(tokens.clamp(min=0))
+        if soft_tokens is not None:
+            embeddings[tokens == SOFT] = self._tensor(soft_tokens).to(embeddings.dtype)
+        return embeddings
 
     @torch.no_grad()
     def _run(self, name: Tower, *inputs: Tensor) -> Floats:

@@ -45,6 +45,9 @@ def upgrade() -> None:
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("revision", sa.Text(), nullable=False),
         sa.Column("width", sa.Integer(), nullable=False),
+        sa.Column("has_prefixes", sa.Boolean(), nullable=False),
+        sa.Column("head_hash", sa.Text(), nullable=False),
+        sa.Column("head", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("id", name="pk_spaces"),
     )
     op.create_table(
@@ -134,6 +137,7 @@ def upgrade() -> None:
         sa.Column("stage", sa.Integer(), nullable=False),
         sa.Column("turn", sa.Integer(), nullable=False),
         sa.Column("failure", sa.Text(), nullable=True),
+        sa.Column("skipped", sa.Boolean(), nullable=True),
         sa.ForeignKeyConstraint(["asset_id"], ["assets.id"], name="fk_tasks_asset_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name="pk_tasks"),
         sa.UniqueConstraint("asset_id", "stage", name="uq_tasks_asset_id_stage"),
