@@ -233,6 +233,10 @@ class Library:
         backup.restore(self.stores, source, replace)
 
     def _cluster(self, address: str) -> Crew:
+        # Ray reads these when it is imported. The second, despite its name, keeps any local cluster on loopback.
+        os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        if address == "local":
+            os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
         with needs_extra("ray"):
             from crossfind.indexer.cluster import Cluster
         return Cluster(self.stores, self._load, address)

@@ -31,6 +31,13 @@ class FakeEncoder(Encoder):
 
     def _embed(self, items, role, instruction, detail):
         self.calls.append((items, role, instruction, detail))
+        if log := os.environ.get("FAKE_LOG"):
+            with open(log, "a") as stream:
+                for part in (part for item in items for part in item):
+                    print(
+                        f"{len(part.samples)} samples" if isinstance(part, Sound) else getattr(part, "text", ""),
+                        file=stream,
+                    )
         time.sleep(float(os.environ.get("FAKE_SECONDS", 0)))
         vectors = np.stack([sum(map(self._part, item)) for item in items]).astype(np.float32)
         return np.roll(vectors, len(self.model), axis=1)

@@ -93,7 +93,7 @@ def tuning(report: Report) -> str:
     ]
     lines += [f"{result.head:10} {result.named:12.2f} {result.precision:15.2f}" for result in report.results]
     if report.kept is not None:
-        lines.append(f"Of other queries' top ten, the linear head keeps {report.kept:.0%}.")
+        lines.append(f"Of the rest of the library's top hits, the linear head keeps {report.kept:.0%}.")
     outcome = f"Adopted the {report.adopted} head" if report.adopted else "Nothing was changed"
     return _text([*lines, f"{outcome}: {report.reason}."])
 

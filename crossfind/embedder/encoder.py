@@ -22,7 +22,7 @@ class States:
     """What a tuned head may look at. Not every encoder shows more than its vector."""
 
     vector: Floats
-    layers: Floats | None = None  # each layer's pooled state
+    layers: Floats | None = None  # the pooled state of each layer but the last, whose own is the vector
     tokens: Floats | None = None  # the last layer's, before pooling
 
 

@@ -7,10 +7,12 @@ import threading
 import time
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
+from unittest import mock
 
 import numpy as np
 import ray
@@ -116,15 +118,20 @@ class _Seat:
     resting_until: float = 0
 
 
+def without_usage_reporter() -> AbstractContextManager[object]:
+    """A head node's dashboard process asks cloud metadata addresses where it runs, even with usage statistics off.
+
+    Ray has no switch for that process, and nothing here needs it.
+    """
+    return mock.patch("ray._private.node.Node.start_api_server")
+
+
 class Cluster(Crew):
     def __init__(self, stores: Stores, load: EncoderLoader, address: str) -> None:
         super().__init__(stores)
-        os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-        options: dict[str, Any] = (
-            {"include_dashboard": False, "_node_ip_address": "127.0.0.1"} if address == "local" else {}
-        )
         try:
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+            with without_usage_reporter():
+                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except (OSError, ValueError, RayError) as error:
             raise UnavailableError(f"cannot reach a Ray cluster at {address}: {error}") from error
         # Workers never touch the catalog or the server, so they are not sent its secrets.

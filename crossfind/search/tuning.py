@@ -1,6 +1,5 @@
 """`crossfind tune`: gather pairs, compare the heads on pairs that are held out, and move the library to one."""
 
-import itertools
 import logging
 import time
 from collections import defaultdict
@@ -12,7 +11,7 @@ import numpy as np
 
 from crossfind.catalog import files, links, reading
 from crossfind.catalog.spaces import Space
-from crossfind.content import Floats, Modality, Text
+from crossfind.content import Modality, Text
 from crossfind.embedder.encoder import Role
 from crossfind.embedder.tuning import training, tuned
 from crossfind.embedder.tuning.training import Example, Lesson
@@ -29,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 FEWEST_FILES = 8
 MOST_PAIRS = 5_000  # their states are held in memory
-INTACT = 0.7  # of the top ten for queries that the pairs say nothing about must stay
+INTACT = 0.8  # of the top ten for queries that the pairs say nothing about must stay
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,7 @@ def tune(stores: Stores, workers: Workers, pairs: Sequence[tuple[str, Path]], wa
     name, modalities = wanted or "linear", {example.modality for example in examples}
     head = tuned.packed(name, training.train(name, lesson), modalities)  # now on every pair
     if name == "linear":
-        report = replace(report, kept=_kept(stores, frozen, tuned.StoredHead(head), generic.centred))
+        report = replace(report, kept=_kept(stores, frozen, tuned.StoredHead(head), lesson))
         if not wanted and report.kept is not None and report.kept < INTACT:
             return replace(report, reason="the linear head would change too much of the rest of the ranking")
     else:
@@ -154,13 +153,19 @@ def _examples(
     return list(examples.values())
 
 
-def _kept(stores: Stores, space: Space, head: tuned.StoredHead, generic: Floats) -> float | None:
-    """How much of generic queries' top ten, in a sample of the library, the head leaves in place."""
+def _kept(stores: Stores, space: Space, head: tuned.StoredHead, lesson: Lesson) -> float | None:
+    """How much of generic queries' top ten stays there, in a sample of the library, or None if nothing could.
+
+    Media like the pairs' own are meant to move, so only the rest count.
+    """
     with stores.catalog.read() as connection:
         blobs = {modality: reading.sample(connection, space.id, modality, 1_000)[1] for modality in Modality}
-    before = {modality: np.frombuffer(b"".join(own), "<f4").reshape(-1, space.width) for modality, own in blobs.items()}
-    after = [head.linear(vectors) if modality in head.modalities else vectors for modality, vectors in before.items()]
-    if not any(blobs.values()):
-        return None
-    tops = (np.argsort(-generic @ np.concatenate(list(vectors)).T)[:, :10] for vectors in (before.values(), after))
-    return float(np.mean(list(itertools.starmap(np.isin, zip(*tops, strict=True)))))
+    before = np.frombuffer(b"".join(blob for own in blobs.values() for blob in own), "<f4").reshape(-1, space.width)
+    moved = np.array([modality in head.modalities for modality, own in blobs.items() for _ in own], bool)
+    taught = training.applied(None, lesson.examples)
+    loneliest = np.sort(taught @ taught.T)[:, -2].min()
+    is_rest = ~moved | ((before @ taught.T).max(axis=1) < loneliest)
+    after = np.where(moved[:, None], head.linear(before), before)
+    old, new = (np.argsort(-lesson.generic @ vectors.T)[:, :10] for vectors in (before, after))
+    stayed = (old[:, :, None] == new[:, None, :]).any(axis=2)[is_rest[old]]
+    return float(stayed.mean()) if len(stayed) >= len(old) else None

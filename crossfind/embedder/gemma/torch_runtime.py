@@ -59,7 +59,7 @@ class TorchRuntime:
                 inputs_embeds=self._embeddings(ids, soft_tokens), output_hidden_states=True
             )
         tokens = _array(output.last_hidden_state[0])
-        return States(unit(tokens.mean(0)), _array(torch.cat(output.hidden_states[1:]).mean(1)), tokens)
+        return States(unit(tokens.mean(0)), _array(torch.cat(output.hidden_states[1:-1]).mean(1)), tokens)
 
     def _embeddings(self, ids: Ids, soft_tokens: Floats | None) -> Tensor:
         tokens = self._tensor(ids)

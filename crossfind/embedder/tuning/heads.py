@@ -72,11 +72,12 @@ class Fusion(Head):
 
     def __init__(self, example: Batch) -> None:
         super().__init__(2 * _HIDDEN, example)
-        self.fuse = nn.Linear(example.layers[0].numel(), 2 * _HIDDEN)
+        self.fuse = nn.Linear(example.layers[0].numel() + example.vectors.shape[1], 2 * _HIDDEN)
 
     def features(self, batch: Batch) -> tuple[Tensor, None]:
-        layers = nn.functional.layer_norm(batch.layers, batch.layers.shape[-1:])  # their scales differ a hundredfold
-        return nn.functional.gelu(self.fuse(layers.flatten(1))), None
+        # Each on one scale, or the largest layer would be all that counts.
+        states = [nn.functional.layer_norm(own, own.shape[-1:]).flatten(1) for own in (batch.layers, batch.vectors)]
+        return nn.functional.gelu(self.fuse(torch.cat(states, 1))), None
 
 
 class Resampler(Head):

@@ -1,0 +1,84 @@
+"""Run the program as a user does, and watch its time and memory."""
+
+import itertools
+import os
+import re
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+
+import httpx
+import psutil
+
+PROGRAM = (sys.executable, "-m", "crossfind")
+
+
+def environment(home, **settings):
+    named = {f"CROSSFIND_{name.upper()}": str(value) for name, value in {"home": home, **settings}.items()}
+    return os.environ | named
+
+
+def timed(work, repeats=1):
+    """The median seconds."""
+    seconds = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - began)
+    return statistics.median(seconds)
+
+
+def command(home, *arguments, **settings):
+    subprocess.run([*PROGRAM, *map(str, arguments)], env=environment(home, **settings), capture_output=True, check=True)
+
+
+@contextmanager
+def serving(home, *arguments, **settings):
+    """Yields a client for a new server."""
+    launch = [*PROGRAM, "serve", "--port", "0", *map(str, arguments)]
+    with subprocess.Popen(launch, env=environment(home, **settings), stdout=subprocess.PIPE, text=True) as server:
+        try:
+            with httpx.Client(base_url=re.search(r"http\S+", server.stdout.readline())[0], timeout=600) as client:
+                yield client
+        finally:
+            server.terminate()
+
+
+def latencies(client, queries, pause=0.0, **options):
+    seconds = []
+    for text in queries:
+        seconds.append(timed(lambda: client.post("/v1/search", json={"text": text, **options}).raise_for_status()))  # noqa: B023
+        time.sleep(pause)
+    return seconds
+
+
+def p95(seconds):
+    return statistics.quantiles(seconds, n=20)[-1]
+
+
+class PeakMemory:
+    """The most that this process's descendants hold together, counting shared pages once where the system can."""
+
+    def __enter__(self):
+        self.bytes, self._done = 0, threading.Event()
+        self._thread = threading.Thread(target=self._watch)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._done.set()
+        self._thread.join()
+
+    def _watch(self):
+        while not self._done.wait(0.25):
+            with suppress(psutil.Error):
+                readings = [child.memory_full_info() for child in psutil.Process().children(recursive=True)]
+                self.bytes = max(self.bytes, sum(getattr(reading, "pss", reading.rss) for reading in readings))
+
+
+def table(header, rows):
+    for row in itertools.chain([header, ["---"] * len(header)], rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)

@@ -1,0 +1,11 @@
+# docker compose -f docker-compose.yml -f docker-compose.gpu.yml up --build
+services:
+  crossfind:
+    build:
+      args:
+        TORCH: cu130
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - { driver: nvidia, count: 1, capabilities: [gpu] }
