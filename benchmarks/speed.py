@@ -38,6 +38,7 @@ def ratio(name, theirs, ours, note=""):
 def encoding(scratch, given):
     """Equal work: the same inputs at the same token budget."""
     ours = load_encoder(Settings.from_environment(), DEFAULT_MODEL, None)
+    ours.expect_bulk()
     images = [Image.open(path).convert("RGB") for path in sorted(photos(scratch, given).iterdir())[: 6 * SCALE]]
     texts = [inputs.prose(235, seed, 700) for seed in range(12 * SCALE)]
     sounds = [inputs.sound(10, seed) for seed in range(6 * SCALE)]

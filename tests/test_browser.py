@@ -166,7 +166,7 @@ def test_adding_files_playing_odd_formats_and_names_that_look_like_markup(page, 
         expect(page.get_by_text("The library is empty")).to_be_visible()
         page.set_input_files("input[type=file]", list((tmp_path / "up").iterdir()))
         page.wait_for_timeout(1_000)
-        page.get_by_role("button", name="Add files").click()
+        page.get_by_test_id("stFormSubmitButton").first.get_by_role("button").click()
         page.get_by_label("Words", exact=True).wait_for()
         page.get_by_role("link", name="Library").click()
         expect(page.get_by_text("2 indexed, 0 pending, 1 failed")).to_be_visible()

@@ -7,7 +7,7 @@ import torch
 from crossfind.content import Modality, unit
 from crossfind.embedder import elastic
 from crossfind.embedder.encoder import Role, States
-from crossfind.embedder.tuning import heads, losses, training
+from crossfind.embedder.tuning import heads, losses
 from crossfind.errors import BadRequestError
 from crossfind.library import Library
 from tests import fakes
@@ -95,8 +95,7 @@ class Showing(fakes.FakeEncoder):
 
 
 @pytest.fixture
-def untaught(settings, folder, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "_STEPS", 60)
+def untaught(settings, folder, tmp_path):
     recordings = {
         f"{number}{take}.wav": (word, wav(tone(hertz, 1, seed=take)))
         for number, (word, hertz) in enumerate(FAULTS.items())

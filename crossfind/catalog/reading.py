@@ -40,13 +40,9 @@ class Segment(NamedTuple):
     detail: int | None
     text: str | None
     fields_json: str | None
-    place_values: tuple[object, ...]
+    place: Place
     blob: bytes | None
     locations: tuple[Location, ...]  # newest first, and never empty
-
-    @property
-    def place(self) -> Place:
-        return Place(*self.place_values)  # type: ignore[arg-type]
 
     @property
     def fields(self) -> dict[str, str] | None:
@@ -117,7 +113,9 @@ def visible(connection: Connection, segment_ids: Iterable[int], space_id: int | 
         for row in connection.execute(_SEGMENTS, {"ids": chunk, "space": space_id}).all()
     ]
     places = locations(connection, {row[1] for row in rows})
-    return [Segment(*row[:8], row[8:-1], row[-1], places[row[1]]) for row in map(tuple, rows) if row[1] in places]  # type: ignore[call-arg]
+    return [
+        Segment._make((*row[:8], Place._make(row[8:-1]), row[-1], places[row[1]])) for row in rows if row[1] in places
+    ]
 
 
 def all_ids(connection: Connection, batch: int = 5_000) -> Iterator[list[int]]:

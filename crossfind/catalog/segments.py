@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import fields
 from typing import Any, TypeAlias
 
 import sqlalchemy as sa
@@ -13,7 +12,7 @@ from crossfind.catalog.tables import mentions, segments, vectors
 from crossfind.content import Floats, Modality, Text
 from crossfind.media.pieces import Piece, Place, Stage
 
-PLACE_COLUMNS = [segments.c[field.name] for field in fields(Place)]
+PLACE_COLUMNS = [segments.c[name] for name in Place._fields]
 
 Key: TypeAlias = tuple[bytes, Place]  # what makes a piece the same as a stored segment of its asset
 
@@ -59,7 +58,7 @@ def add(write: Write, pieces: Iterable[tuple[int, Piece]], stage: Stage, detail:
             "title": text and text.title,
             "fields": json.dumps(piece.fields, ensure_ascii=False) if piece.fields else None,
         }
-        rows.append(row | vars(piece.place))
+        rows.append(row | piece.place._asdict())
         names += [{"segment_id": row["id"], "name": name} for name in piece.mentions]
     write.insert(segments, rows)
     write.insert(mentions, names)

@@ -51,6 +51,9 @@ class Encoder(ABC):
             )
         return unit(vectors)
 
+    def expect_bulk(self) -> None:  # noqa: B027
+        """From now on, throughput matters more than how long one item takes."""
+
     def states(self, items: Sequence[Item], detail: int) -> list[States]:
         """Of pictures and sounds, as candidates."""
         return [States(vector) for vector in self.encode(items, Role.CANDIDATE, detail=detail)]

@@ -95,7 +95,9 @@ class Hand:
             return self._encoder(recipe)
 
     def _encode(self, setting: tuple[Recipe, int], items: Sequence[Item]) -> Floats:
-        return self._loaded(setting[0]).encode(items, Role.CANDIDATE, detail=setting[1])
+        encoder = self._loaded(setting[0])
+        encoder.expect_bulk()
+        return encoder.encode(items, Role.CANDIDATE, detail=setting[1])
 
 
 class _UnseenError(UnavailableError):

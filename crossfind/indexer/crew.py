@@ -38,7 +38,9 @@ class Crew:
         return self._workers.stream(jobs.read, path, task.format, task.stage, options)
 
     def encode(self, space: Space, items: Sequence[Item], detail: int) -> Floats:
-        return self._stores.encoders.of(space).encode(items, Role.CANDIDATE, detail=detail)
+        encoder = self._stores.encoders.of(space)
+        encoder.expect_bulk()
+        return encoder.encode(items, Role.CANDIDATE, detail=detail)
 
     def rest(self) -> None:
         """Give back the readers' memory, their models included."""

@@ -18,10 +18,10 @@ from crossfind.indexer.ingest import enabled_stages
 from crossfind.media import formats, jobs
 from crossfind.media.pieces import Options, Piece, Stage
 from crossfind.media.workers import Workers
+from crossfind.settings import cores
 
 _FILES = 4  # read for each suffix
 _STAGE_SECONDS = 2.0  # after this, the rest of a file is taken to be like its start
-_ENCODED = 2  # pieces timed for each file and stage
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Estimate:
 
 
 def estimate(paths: Sequence[Path], options: Options, encoder: Encoder) -> list[Estimate]:
+    encoder.expect_bulk()
     by_suffix = defaultdict(list)
     for path in paths:
         if not path.exists():
@@ -89,7 +90,8 @@ class _Timer:
         return (reading + sum(map(self._encoding, pieces.values()))) / share
 
     def _encoding(self, pieces: list[Piece]) -> float:
-        sample = pieces[:: -(-len(pieces) // (8 if pieces[0].modality is Modality.TEXT else _ENCODED))]
+        sample = pieces[:: -(-len(pieces) // (cores() * (4 if pieces[0].modality is Modality.TEXT else 1)))]
+        sample *= -(-cores() // len(sample))  # as in an ingest, every core has one
         items = [piece.item for piece in sample]
         for _ in range(1 if pieces[0].modality in self._warm else 2):
             began = time.perf_counter()

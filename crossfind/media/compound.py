@@ -69,8 +69,7 @@ class Compound(Reader):
                     continue
                 part = f"{index}/{piece.place.part}" if piece.place.part else str(index)
                 page = piece.place.page if block.attached else block.place.page
-                place = replace(
-                    piece.place,
+                place = piece.place._replace(
                     page=page,
                     label=label,
                     section=block.place.section,

@@ -44,7 +44,7 @@ def html_blocks(html: str, title: str | None = None, load: Callable[[str], bytes
             if has_body:
                 yield Prose("".join(held), place, title)
                 place, held, has_body = Place(anchor=(place.anchor or 0) + 1), [], False
-            place = replace(place, section=one_line(node.text()))
+            place = place._replace(section=one_line(node.text()))
         elif node.tag == "img":
             held.append(f" {node.attributes.get('alt') or ''} ")
             address = node.attributes.get("src") or ""
@@ -117,7 +117,7 @@ class Epub(Compound):
                 html = _SELF_CLOSED.sub("", decode(book.read(chapter)))
                 for block in html_blocks(html, manifest.findtext(".//{*}title"), load):
                     anchors = first + (block.place.anchor or 0)
-                    yield replace(block, place=replace(block.place, anchor=anchors))
+                    yield replace(block, place=block.place._replace(anchor=anchors))
 
 
 def _beside(name: str, address: str) -> str:

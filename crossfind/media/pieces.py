@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, BinaryIO, TypeAlias
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeAlias
 
 from crossfind.content import Floats, Item, Modality, Picture, Sound, Text, modality_of
 from crossfind.errors import UnreadableError
@@ -76,8 +76,7 @@ def encoding_of(data: bytes) -> str | None:
     return chardet.detect(data, encoding_era=era, max_bytes=len(data) or 1, prefer_superset=True)["encoding"]
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """Where a piece is in its file."""
 
     page: int | None = None
@@ -107,7 +106,7 @@ class Encoded:
 @dataclass(frozen=True)
 class Piece:
     content: Text | Picture | Sound | Encoded
-    place: Place = Place()
+    place: Place = field(default_factory=Place)
     fields: dict[str, str] | None = None  # a record's cells
     mentions: tuple[str, ...] = ()  # what may be names of attached files
 

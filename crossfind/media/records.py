@@ -3,7 +3,6 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from crossfind.content import Text
 from crossfind.media import limits
@@ -27,14 +26,14 @@ def table_pieces(rows: Iterable[Iterable[str]], sheet: str | None = None) -> Ite
     above = "\n".join(" ".join(cells) for _, cells in head[:first])
     place = Place(label=one_line(sheet), section=one_line(above))
     if len(above) > 2 * TITLE_CHARACTERS:  # more than a title, so it must be searchable
-        yield from passages(above, replace(place, row=head[0][0]))
+        yield from passages(above, place._replace(row=head[0][0]))
     has_header = first + 1 < len(head) and _is_header(head[first][1], head[first + 1][1])
     names = _unique(head[first][1]) if has_header else []
     for number, cells in itertools.chain(head[first + has_header :], filled):
         limits.check(len(cells), limits.COLUMNS, "columns")
         named = itertools.zip_longest(names, cells)
         fields = {name or f"column {index}": cell for index, (name, cell) in enumerate(named, 1) if cell}
-        yield from record_pieces(fields, replace(place, row=number))
+        yield from record_pieces(fields, place._replace(row=number))
 
 
 def record_pieces(fields: dict[str, str], place: Place) -> Iterator[Piece]:

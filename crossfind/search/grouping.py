@@ -55,6 +55,8 @@ def group(matches: Iterable[Match], by_file: bool) -> list[Spot]:
 
 def _spots(matches: list[Match]) -> list[Spot]:
     """One file's spots, best first. A match of its name lifts the best of them."""
+    if len(matches) == 1:
+        return [Spot(matches, matches[0].score, matches[0].segment.place.start, matches[0].segment.place.end)]
     content = [match for match in matches if match.segment.modality is not None]
     places: dict[Hashable, list[Match]] = defaultdict(list)
     timed = []

@@ -88,8 +88,8 @@ class Part:
 
 
 class WordsPart(Part):
-    def __init__(self, text: str, meaning: list[Signal], finder: Finder) -> None:
-        super().__init__(meaning, "meaning")
+    def __init__(self, text: str, finder: Finder) -> None:
+        super().__init__([], "meaning")
         self.terms = Terms(text)
         frequencies, size = finder.keywords.frequencies(self.terms.terms)
         self._weights = {
@@ -100,6 +100,7 @@ class WordsPart(Part):
             phrases.append(self.terms.phrase)
         self._lookups = keywords.lookups(frequencies, phrases)
         self._bodies: dict[int, str] = {}
+        self._shares: dict[int, tuple[float, float]] = {}
 
     def candidates(self, finder: Finder, scope: Scope, spread: bool) -> list[int]:
         return super().candidates(finder, scope, spread) + self.holders(finder, scope, spread)
@@ -113,26 +114,28 @@ class WordsPart(Part):
             scored.scores = np.minimum(scored.scores, _MEANING_OF_CODES)
         if not self._weights:
             return scored
+        self._weigh(finder, [segment for segment in segments if segment.id not in self._shares])
+        scores = scored.scores.tolist()
+        for row, (segment, meaning) in enumerate(zip(segments, scores, strict=True)):
+            share, bonus = self._shares[segment.id]
+            if share >= _TOLD:
+                kept = scored.reasons[row] if meaning > _NOTABLE else []
+                scored.reasons[row] = [*kept, "keyword" if segment.text else "file name"]
+            if share:
+                alone = _KEYWORDS_ALONE * (share if segment.modality is not None and not segment.blob else share**3)
+                scores[row] = max(meaning + bonus, alone + 0.05 * meaning)  # meaning still orders equal words
+        return Scored(np.array(scores, np.float32), scored.reasons)
+
+    def _weigh(self, finder: Finder, segments: list[Segment]) -> None:
+        """The share of the query that each segment holds, and what that adds to its score."""
         if unseen := {id_ for segment in segments for id_ in (segment.id, segment.asset_id)} - self._bodies.keys():
             self._bodies |= dict.fromkeys(unseen, "") | finder.keywords.bodies(unseen)
-        for row, segment in enumerate(segments):
+        for segment in segments:
             body, name = self._bodies[segment.id], self._bodies[segment.asset_id]
             # A word in the file's name counts for all of the file, at half weight.
-            share = sum(
-                weight * (1 if term in body else 0.5 * (term in name)) for term, weight in self._weights.items()
-            )
-            if not share:
-                continue
-            bonus = KEYWORD_WEIGHT * share**2 + _PHRASE_WEIGHT * (f" {self.terms.phrase} " in body)
-            alone = _KEYWORDS_ALONE * (share if segment.modality is not None and not segment.blob else share**3)
-            if share >= _TOLD:
-                scored.reasons[row] = [
-                    *scored.reasons[row][: int(scored.scores[row] > _NOTABLE)],
-                    "keyword" if segment.text else "file name",
-                ]
-            # Meaning still orders those that hold the same words.
-            scored.scores[row] = max(scored.scores[row] + bonus, alone + 0.05 * scored.scores[row])
-        return scored
+            share = sum(weight * (term in body or 0.5 * (term in name)) for term, weight in self._weights.items())
+            has_phrase = self.terms.phrase is not None and f" {self.terms.phrase} " in body
+            self._shares[segment.id] = share, KEYWORD_WEIGHT * share**2 + _PHRASE_WEIGHT * has_phrase
 
     def literal_matches(self, segment: Segment) -> list[str]:
         body = self._bodies.get(segment.id, "")

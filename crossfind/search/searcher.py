@@ -1,6 +1,7 @@
 """The one search function behind the command line, the API and the UI."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, time
 
 from sqlalchemy import Connection
@@ -25,6 +26,7 @@ from crossfind.search.queries import Queries
 from crossfind.search.query import MOST_HITS, Query
 from crossfind.search.ranking import Ranking
 
+_NOTHING_YET = "Nothing is searchable by meaning yet. Add some files, or wait for the ingest."
 _WORDS_ONLY = "Nothing is searchable by meaning yet, so only keywords were matched."
 
 
@@ -33,42 +35,36 @@ class Searcher:
         self._stores = stores
         self.queries = Queries(stores, workers)
         self._calibration: Calibration | None = None
+        self._encoding = ThreadPoolExecutor(64)  # they only wait for the encoder, and together they make a batch
         self._ranking = threading.Semaphore(2)  # more threads would only take turns at the interpreter lock
 
     def search(self, query: Query) -> Results:
-        with self._stores.catalog.read() as connection:
-            state = spaces.state(connection)
-            present = spaces.widths(connection, state.space.id) if state.space else {}
-        self._stores.encoders.check(state)
-        if query.width is not None and query.width not in present:
-            raise widths.unknown(query.width, list(present))
-        collection = self._collection(state, query.width or max(present, default=0), present)
-        self._catch_up_keywords(state)
+        state, collection = self._caught_up(query.width)
         meaning = Meaning(self.queries, self._calibrated(state.space), state) if state.space and collection else None
-        if meaning is None and (query.files or query.like):
+        if meaning is None:
             for source in query.files:
                 self.queries.pieces(source, query)  # a file that cannot be read is an error all the same
             if not query.text.strip():
-                return Results(
-                    [], None, "Nothing is searchable by meaning yet. Add some files, or wait for the ingest."
-                )
-        words = meaning.words(query.text, query.instruction) if meaning else []
+                return Results([], None, _NOTHING_YET)
         files = [meaning.file(source, query) for source in query.files] if meaning else []
-        without = meaning.words(query.without, None) if meaning else []
+        encoding = meaning and self._encoding.submit(meaning.words, query.text, query.instruction)
         with self._ranking, self._stores.catalog.read() as connection:
             finder = Finder(connection, self._stores.keywords, state.space, collection)
-            text = WordsPart(query.text, words, finder) if query.text.strip() else None
-            liked, unliked = (
-                [examples(finder, id_) for id_ in ids] if meaning else [] for ids in (query.like, query.unlike)
+            liked, unliked = ([examples(finder, id_) for id_ in ids if meaning] for ids in (query.like, query.unlike))
+            scope = self._scope(connection, query, [segment for hit in (*liked, *unliked) for segment in hit])
+            text, without = (
+                WordsPart(words, finder) if words.strip() else None for words in (query.text, query.without)
             )
-            ranking = Ranking(
-                [text] if text else [], [WordsPart(query.without, without, finder)] if query.without.strip() else []
-            )
+            ranking = Ranking([*filter(None, [text]), *files], [*filter(None, [without])])
+            if text and encoding:
+                text.direct(finder, finder.load(text.holders(finder, scope, query.group)))  # while the encoder runs
+                text.signals = encoding.result()
             if meaning:
-                ranking.parts += [*files, *map(meaning.segments, liked)]
+                if without:
+                    without.signals = meaning.words(query.without, None)
+                ranking.parts += map(meaning.segments, liked)
                 ranking.against += map(meaning.segments, unliked)
                 meaning.follow_links(ranking.parts, finder)
-            scope = self._scope(connection, query, [segment for hit in (*liked, *unliked) for segment in hit])
             bar = chance(collection.index.count(scope) if collection else 0)
             wanted, spots = query.offset + query.limit, list[Spot]()
             for block in blocks(finder, ranking, scope, query.group, bar):
@@ -77,22 +73,27 @@ class Searcher:
                     break
             presenter = Presenter(text.terms if text else None, bar, roots.normal_path(query.under))
             hits = presenter.hits(connection, spots[query.offset : wanted])
-        return Results(
-            hits,
-            wanted if len(spots) > wanted and wanted < MOST_HITS else None,
-            _WORDS_ONLY if hits and not meaning else None,
-        )
+        has_more = len(spots) > wanted and wanted < MOST_HITS
+        return Results(hits, wanted if has_more else None, _WORDS_ONLY if hits and not meaning else None)
 
     def warm_up(self) -> None:
         self.search(Query("warm up"))
 
-    def _collection(self, state: State, width: int, present: dict[int, int]) -> Collection | None:
-        """None until it has vectors: the model may still be downloading, and keywords must not wait for that."""
+    def _caught_up(self, width: int | None) -> tuple[State, Collection | None]:
+        """No collection until it has vectors: the model may still be downloading, and keywords must not wait."""
+        with self._stores.catalog.read() as connection:
+            state = spaces.state(connection)
+            present = spaces.widths(connection, state.space.id) if state.space else {}
+        self._stores.encoders.check(state)
+        if width is not None and width not in present:
+            raise widths.unknown(width, list(present))
+        self._catch_up_keywords(state)
         if state.space is None:
-            return None
+            return state, None
+        width = width or max(present)
         collection = self._stores.collections.get(state.space, width, present[width])
         collection.sync(state.head)
-        return collection if collection.index.count() else None
+        return state, collection if collection.index.count() else None
 
     def _catch_up_keywords(self, state: State) -> None:
         if (cursor := self._stores.keywords.cursor()) != state.head:

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from crossfind.indexer.tokens import UNSPACED, fold, tokens
 
@@ -23,6 +24,9 @@ _FUNCTION_WORDS = frozenset(
         "who when where why how can could should would will s t"
     )
 )
+
+
+_word_tokens = lru_cache(50_000)(tokens)
 
 
 @dataclass(frozen=True)
@@ -60,15 +64,12 @@ class Terms:
 
     def highlights(self, text: str) -> list[tuple[int, int]]:
         """The spans of `text` that hold a term, in order."""
-        placed = [(token, word.span()) for word in _WORD.finditer(text) for token in tokens(word[0])]
-        sequence, spans = [token for token, _ in placed], []
-        for term in (term.split() for term in (*self.terms, *(literal.term for literal in self.literals))):
-            starts = (
-                index
-                for index, token in enumerate(sequence)
-                if token == term[0] and sequence[index : index + len(term)] == term
-            )
-            spans += [(placed[index][1][0], placed[index + len(term) - 1][1][1]) for index in starts]
+        wanted = [term.split() for term in (*self.terms, *(literal.term for literal in self.literals))]
+        placed = [(token, word) for word in _WORD.finditer(text) for token in _word_tokens(word[0])]
+        sequence, openings, spans = [token for token, _ in placed], {term[0] for term in wanted}, []
+        for index in [index for index, token in enumerate(sequence) if token in openings]:
+            ends = (index + len(term) for term in wanted if sequence[index : index + len(term)] == term)
+            spans += [(placed[index][1].start(), placed[end - 1][1].end()) for end in ends]
         merged: list[tuple[int, int]] = []
         for start, end in sorted(spans):
             merged.append(

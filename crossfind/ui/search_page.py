@@ -24,7 +24,8 @@ def show(library: Library) -> None:
         _welcome(library)
         return
     text, files = query_form.inputs()
-    span = query_form.previews(library, files)
+    with st.container():  # always there: if what follows moved, it would show twice during a search
+        span = query_form.previews(library, files)
     asked = text, [file.file_id for file in files]
     if st.session_state.get("asked") != asked:
         st.session_state.update(asked=asked, limit=_PAGE, like={}, unlike={})

@@ -1,10 +1,10 @@
 """Lay out an item's parts as one sequence, and run sequences of like length together."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,20 +12,36 @@ from numpy.typing import NDArray
 from crossfind.checkpoints import Checkpoint
 from crossfind.content import Clip, Floats, Ids, Item, Picture, Sound, Text
 from crossfind.embedder.encoder import Encoder, Role, States
-from crossfind.embedder.gemma.inputs import FRAMES_PER_BLOCK, FRAMES_PER_TOKEN, SAMPLES_PER_TOKEN, SOFT, Inputs, patches
+from crossfind.embedder.gemma.inputs import (
+    FRAMES_PER_BLOCK,
+    FRAMES_PER_TOKEN,
+    SAMPLES_PER_TOKEN,
+    SOFT,
+    Inputs,
+    Tower,
+    patches,
+)
 from crossfind.errors import TooLargeError
 from crossfind.settings import Settings, cores
 
 if TYPE_CHECKING:
     from crossfind.embedder.gemma.torch_runtime import TorchRuntime
 
+T = TypeVar("T")
+R = TypeVar("R")
+
 CONTEXT = 8_192  # the trained context; the model runs past it without a word
 
 
 class Runtime(Protocol):
+    is_bulk: bool
     batch_size: int
     media_batch: int  # pictures or sounds in one call
     token_batch: int  # backbone tokens in one call, padding included
+
+    def streams(self, tower: Tower) -> int:
+        """How many calls are worth making at once."""
+        ...
 
     def vision(self, grids: NDArray[np.uint8]) -> Floats: ...
 
@@ -42,8 +58,10 @@ class GemmaEncoder(Encoder):
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime, settings: Settings) -> None:
         self._inputs = Inputs(checkpoint.folder)
         self._folder, self._runtime, self._settings = checkpoint.folder, runtime, settings
-        self._preparers = ThreadPoolExecutor(cores())  # resizing and FFTs release the GIL
         self.revision, self.width, self.batch_size = checkpoint.revision, self._inputs.width, runtime.batch_size
+
+    def expect_bulk(self) -> None:
+        self._runtime.is_bulk = True
 
     def states(self, items: Sequence[Item], detail: int) -> list[States]:
         sequences = self._sequences(items, Role.CANDIDATE, None, detail)
@@ -58,12 +76,14 @@ class GemmaEncoder(Encoder):
 
     def _embed(self, items: Sequence[Item], role: Role, instruction: str | None, detail: int) -> Floats:
         sequences = self._sequences(items, role, instruction, detail)
-        vectors = np.empty((len(items), self.width), np.float32)
-        for batch in length_batches([len(ids) for ids, _ in sequences], self._runtime.token_batch):
+
+        def run(batch: list[int]) -> Floats:
             ids, mask = _padded([np.array(sequences[index][0], np.int64) for index in batch])
             soft = [tokens for index in batch for tokens in sequences[index][1]]
-            vectors[batch] = self._runtime.backbone(ids, mask, np.concatenate(soft) if soft else None)
-        return vectors
+            return self._runtime.backbone(ids, mask, np.concatenate(soft) if soft else None)
+
+        lengths = [len(ids) for ids, _ in sequences]
+        return np.stack(self._each("backbone", run, length_batches(lengths, self._runtime.token_batch)))
 
     def _sequences(
         self, items: Sequence[Item], role: Role, instruction: str | None, detail: int
@@ -75,8 +95,8 @@ class GemmaEncoder(Encoder):
         for item in items:
             heard = sum(len(part.samples) for part in item if isinstance(part, Sound)) // SAMPLES_PER_TOKEN
             _check_length(heard + sum(len(_images(part)) for part in item) * detail * 3 // 4)
-        seen = iter(self._see(list(self._preparers.map(lambda image: patches(image, detail), images))))
-        heard_tokens = iter(self._hear(list(self._preparers.map(self._inputs.mel_frames, sounds))))
+        seen = iter(self._see(_at_once(lambda image: patches(image, detail), images, cores())))
+        heard_tokens = iter(self._hear(_at_once(self._inputs.mel_frames, sounds, cores())))
         return [self._lay_out(item, _prefix(item, role, instruction), seen, heard_tokens) for item in items]
 
     def _lay_out(
@@ -102,20 +122,35 @@ class GemmaEncoder(Encoder):
         return ids, soft
 
     def _see(self, grids: list[NDArray[np.uint8]]) -> list[Floats]:
-        tokens: dict[int, Floats] = {}
-        for batch in _alike([grid.shape for grid in grids], self._runtime.media_batch):
-            tokens.update(zip(batch, self._runtime.vision(np.stack([grids[index] for index in batch])), strict=True))
-        return [tokens[index] for index in range(len(grids))]
+        batches = _alike([grid.shape for grid in grids], self._runtime.media_batch)
+        return self._each("vision", lambda batch: self._runtime.vision(np.stack([grids[i] for i in batch])), batches)
 
     def _hear(self, sounds: list[Floats]) -> list[Floats]:
-        tokens: dict[int, Floats] = {}
-        for batch in _alike([-(-len(frames) // FRAMES_PER_BLOCK) for frames in sounds], self._runtime.media_batch):
+        def run(batch: list[int]) -> list[Floats]:
             features, mask = _padded([sounds[index] for index in batch], FRAMES_PER_BLOCK)
             blocks = (len(batch), -1, FRAMES_PER_BLOCK)
             heard = self._runtime.audio(features.reshape(*blocks, features.shape[-1]), mask.reshape(blocks))
-            for index, row, real in zip(batch, heard, mask, strict=True):
-                tokens[index] = row[real[::FRAMES_PER_TOKEN]]
-        return [tokens[index] for index in range(len(sounds))]
+            return [row[real[::FRAMES_PER_TOKEN]] for row, real in zip(heard, mask, strict=True)]
+
+        block_counts = [-(-len(frames) // FRAMES_PER_BLOCK) for frames in sounds]
+        return self._each("audio", run, _alike(block_counts, self._runtime.media_batch))
+
+    def _each(
+        self, tower: Tower, run: Callable[[list[int]], Iterable[Floats]], batches: Iterable[list[int]]
+    ) -> list[Floats]:
+        """Run batches of indices, and put their rows back in the indices' order."""
+        batches = list(batches)
+        outputs = zip(batches, _at_once(run, batches, self._runtime.streams(tower)), strict=True)
+        rows = {index: row for batch, output in outputs for index, row in zip(batch, output, strict=True)}
+        return [rows[index] for index in range(len(rows))]
+
+
+def _at_once(work: Callable[[T], R], inputs: Sequence[T], threads: int) -> list[R]:
+    """Resizing, FFTs and the runtimes all release the interpreter lock."""
+    if min(threads, len(inputs)) <= 1:
+        return list(map(work, inputs))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, inputs))
 
 
 def length_batches(lengths: Sequence[int], most_tokens: int) -> Iterator[list[int]]:

@@ -19,14 +19,15 @@ _PURPOSE = {"backbone": "text", "vision": "pictures", "audio": "sound"}
 
 
 class OnnxRuntime:
-    batch_size = 8
+    batch_size = 4 * cores()
     media_batch = 1  # one picture or sound already fills the matrix kernels
     token_batch = 256  # enough to repay reading the weights, and small enough to stay in cache
 
     def __init__(self, checkpoint: checkpoints.Checkpoint, cache: Path) -> None:
         self._checkpoint = checkpoint
         self._exports = cache / "exports" / f"{checkpoint.revision}-{EXPORT_VERSION}"
-        self._sessions: dict[Tower, Any] = {}
+        self.is_bulk = False
+        self._sessions: dict[tuple[Tower, int], Any] = {}
         self._loading = {tower: threading.Lock() for tower in _PURPOSE}
 
     def vision(self, grids: NDArray[np.uint8]) -> Floats:
@@ -45,11 +46,22 @@ class OnnxRuntime:
     def _token_table(self) -> NDArray[np.float16]:
         return np.asarray(np.load(self._export("backbone") / "tokens.npy", mmap_mode="r"))
 
+    def streams(self, tower: Tower) -> int:
+        return cores() // self._threads(tower)
+
+    def _threads(self, tower: Tower) -> int:
+        """A run on each core gets through half as much again as all cores on each run, but one run takes longer.
+
+        A text query is bound by memory, so it gains little from threads, and leaves cores for the keyword search.
+        """
+        return 1 if self.is_bulk else min(max(1, cores() // 2), 4) if tower == "backbone" else cores()
+
     def _run(self, tower: Tower, **inputs: NDArray[Any]) -> Floats:
+        key = tower, self._threads(tower)
         with self._loading[tower]:
-            if tower not in self._sessions:
-                self._sessions[tower] = _open_session(self._export(tower) / "model.onnx")
-        output: Floats = self._sessions[tower].run(None, inputs)[0]
+            if key not in self._sessions:
+                self._sessions[key] = _open_session(self._export(tower) / "model.onnx", key[1])
+        output: Floats = self._sessions[key].run(None, inputs)[0]
         return output
 
     def _export(self, tower: Tower) -> Path:
@@ -59,12 +71,12 @@ class OnnxRuntime:
         )
 
 
-def _open_session(path: Path) -> Any:
+def _open_session(path: Path, threads: int) -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = cores()
+    options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # a plan is kept for every input shape, and ours are endless
     options.add_session_config_entry("session.force_spinning_stop", "1")  # free the cores between runs
     try:

@@ -26,7 +26,7 @@ REPLAYED_LENGTHS = (32, 64, 128)  # a lone query is padded to one of these, so t
 
 class TorchRuntime:
     def __init__(self, folder: Path, settings: Settings) -> None:
-        self._folder = folder
+        self._folder, self.is_bulk = folder, False
         self._device, self._dtype = torch_placement(settings)
         self.accelerated = self._device.type == "cuda"
         self.batch_size, self.media_batch, self.token_batch = (256, 16, 16_384) if self.accelerated else (8, 4, 1_024)
@@ -34,6 +34,9 @@ class TorchRuntime:
         self._seconds: defaultdict[Tower, float] = defaultdict(float)
         self._replays: dict[int, Replay] = {}
         self._lock = threading.RLock()
+
+    def streams(self, tower: Tower) -> int:
+        return 1
 
     def vision(self, grids: NDArray[np.uint8]) -> Floats:
         return self._run("vision", self._tensor(grids))

@@ -83,8 +83,6 @@ class Fusion(Head):
 class Resampler(Head):
     """OmniRet: a three-layer Perceiver shared by the modalities, then attention sliced Wasserstein pooling."""
 
-    learning_rate = 3e-4
-
     def __init__(self, example: Batch) -> None:
         super().__init__(_SLICES, example)
         self.narrow = nn.Sequential(nn.LayerNorm(example.tokens.shape[2]), nn.Linear(example.tokens.shape[2], _HIDDEN))

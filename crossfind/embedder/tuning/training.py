@@ -75,7 +75,10 @@ def _loss(head: Head, examples: list[Example], lesson: Lesson) -> Tensor:
     queries, generic = torch.tensor(lesson.queries[texts]), torch.tensor(lesson.generic)
     right = torch.tensor([[text in example.texts for example in examples] for text in texts])
     student, teacher = queries @ tuned.T, queries @ batch.vectors.T
-    loss = _contrast(student, teacher, right) + _contrast(student.T, teacher.T, right.T)
+    # The other way, a sound's own text must also beat the generic ones, or search would call the match weak.
+    texts_too = torch.cat([queries, generic]).T
+    among_all = torch.nn.functional.pad(right.T, (0, len(generic)))
+    loss = _contrast(student, teacher, right) + _contrast(tuned @ texts_too, batch.vectors @ texts_too, among_all)
     # What other queries find, and which media are alike, should stay as it was.
     for frozen, moved in (
         (generic @ batch.vectors.T, generic @ tuned.T),

@@ -40,6 +40,9 @@ class TunedEncoder(Encoder):
             frozen.batch_size,
         )
 
+    def expect_bulk(self) -> None:
+        self._frozen.expect_bulk()
+
     def _embed(self, items: Sequence[Item], role: Role, instruction: str | None, detail: int) -> Floats:
         """The head has seen lone pictures or sounds. Everything else keeps its frozen vector."""
         moved = np.array(
