@@ -1,18 +1,29 @@
-"""How many segments a second one driver commits, with the encoder taken out. Give it an empty database."""
+"""How many segments a second one driver commits, when reading and encoding cost nothing. Give it an empty database."""
 
 import argparse
+import hashlib
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from benchmarks import inputs
 from benchmarks.harness import table, timed
+from crossfind.content import Modality, Text, unit
 from crossfind.embedder.encoder import Encoder
+from crossfind.indexer.crew import Crew
+from crossfind.indexer.ingest import Ingest
 from crossfind.library import Library
+from crossfind.media.jobs import Identity
+from crossfind.media.pieces import Encoded, Piece, Place, Stage
 from crossfind.settings import Settings
+
+# The suffix, the format, and the segments in one file.
+CONTENT = {
+    "Passages": (".txt", "text", 200),
+    "Video shots": (".mp4", "video", 200),
+    "Photos, a file each": (".jpg", "image", 1),
+}
 
 
 class Instant(Encoder):
@@ -22,32 +33,37 @@ class Instant(Encoder):
         return np.random.default_rng().random((len(items), self.width), np.float32)
 
 
-def passages(folder, count):
-    for number in range(count // 200):
-        (folder / f"{number}.txt").write_text(
-            "\n\n".join(inputs.prose(200, [number, place], 700) for place in range(200))
-        )
+class Elsewhere(Crew):
+    """Answers as a cluster's workers would, but at once."""
+
+    def __init__(self, stores, format_name, each):
+        super().__init__(stores)
+        self._format, self._each = format_name, each
+        self._texts = [inputs.prose(200, seed) for seed in range(each)]
+        self._vector = unit(np.random.default_rng(0).normal(size=Instant.width))
+
+    def inspect(self, path):
+        return Identity(hashlib.sha256(bytes(path)).digest(), self._format)
+
+    def read(self, path, task, *_):
+        for number in range(self._each):
+            if self._format == "text":
+                yield Piece(Text(f"{path.stem} {self._texts[number]}"))
+            elif task.stage is Stage.MEDIA:
+                digest = hashlib.sha256(f"{path} {number}".encode()).digest()[:16]
+                yield Piece(Encoded(Modality.PICTURE, digest, self._vector), Place(start=number, end=number + 1))
 
 
-def pictures(folder, count):
-    """One file for each segment, which is the most work for the catalog."""
-    for number in range(count):
-        Image.fromarray(np.random.default_rng(number).integers(0, 256, (1, 70, 3), np.uint8)).save(
-            folder / f"{number}.bmp"
-        )
-
-
-def measure(scratch, database_url, make, count):
-    (folder := scratch / make.__name__).mkdir()
-    make(folder, count)
-    settings = Settings(
-        home=scratch / "home", cache=scratch, database_url=database_url, model="instant", ocr=False, device="cpu"
-    )
+def measure(scratch, database_url, name, count):
+    suffix, format_name, each = CONTENT[name]
+    (folder := scratch / format_name).mkdir()
+    for number in range(count // each):
+        (folder / f"{number}{suffix}").touch()
+    settings = Settings(scratch / "home", scratch, "instant", database_url=database_url, ocr=False, transcripts=False)
     with Library(settings, lambda *_: Instant()) as library:
-        before, cpu = library.status().segments, time.process_time()
-        seconds = timed(lambda: (library.add_folder(folder), library.ingest()))
-        added, cpu = library.status().segments - before, time.process_time() - cpu
-    return make.__name__, f"{added:,}", f"{added / seconds:,.0f}", f"{added / cpu:,.0f}"
+        run = Ingest(library.stores, Elsewhere(library.stores, format_name, each))
+        seconds = timed(lambda: (library.add_folder(folder), run.run()))
+    return name, f"{run.embedded:,}", f"{run.embedded / seconds:,.0f}"
 
 
 def main():
@@ -56,10 +72,8 @@ def main():
     parser.add_argument("--segments", type=int, default=20_000)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        rows = (
-            measure(Path(scratch), arguments.database_url, make, arguments.segments) for make in (passages, pictures)
-        )
-        table(["Content", "Segments", "A second, reading on the same cores", "A second of the driver's own CPU"], rows)
+        rows = (measure(Path(scratch), arguments.database_url, name, arguments.segments) for name in CONTENT)
+        table(["Content", "Segments", "A second"], rows)
 
 
 if __name__ == "__main__":

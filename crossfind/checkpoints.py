@@ -51,9 +51,10 @@ def built(target: Path, message: str, *command: str) -> Path:
     with FileLock(target.with_suffix(".lock")):
         if not target.exists():
             logger.info(message)
-            partial = target.with_suffix(".partial")
-            shutil.rmtree(partial, ignore_errors=True)
-            partial.mkdir()
+            for abandoned in target.parent.glob(f"{target.name}.*.partial"):
+                shutil.rmtree(abandoned, ignore_errors=True)
+            # A name of its own, since the builder of a process that was killed may still be writing.
+            (partial := target.with_suffix(f".{os.urandom(4).hex()}.partial")).mkdir()
             run = subprocess.run(
                 [sys.executable, "-P", "-m", *command, partial], capture_output=True, text=True, check=False
             )

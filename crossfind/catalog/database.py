@@ -45,7 +45,14 @@ class Write:
         self._counter = max(self._counter, counter)
 
     def insert(self, table: sa.Table, rows: list[dict[str, Any]]) -> None:
-        if rows:
+        """The rows must have the same keys."""
+        if len(rows) > 1 and self.connection.dialect.name == "postgresql":  # it would get a statement for each row
+            driver: Any = self.connection.connection.driver_connection
+            columns = ", ".join(f'"{name}"' for name in rows[0])
+            with driver.cursor() as cursor, cursor.copy(f"COPY {table.name} ({columns}) FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row([row[name] for name in rows[0]])
+        elif rows:
             self.execute(table.insert(), rows)
 
     def set(self, **values: object) -> None:
@@ -136,10 +143,10 @@ class Catalog:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except exc.DBAPIError as error:
+        except (exc.DBAPIError, self.engine.dialect.loaded_dbapi.OperationalError) as error:
             if isinstance(error, exc.IntegrityError | exc.ProgrammingError | exc.DataError):
                 raise  # a bug of ours, not a fault of the database
-            cause = str(error.orig).strip().partition("\n")[0]
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             raise UnavailableError(f"the catalog at {self.engine.url.render_as_string()} failed: {cause}") from error
 
     def _migrate(self) -> None:

@@ -129,7 +129,7 @@ def add(write: Write, wanted: Iterable[tuple[int, Stage, str, int]]) -> None:
             write.execute(tasks.delete().where(tasks.c.stage == stage, tasks.c.asset_id.in_(chunk)))
         write.insert(
             tasks,
-            [{"id": write.new_id(), "asset_id": id_, "stage": stage, "turn": turn} for id_, turn in turns.items()],
+            [{"id": write.new_id(), "asset_id": id_, "stage": int(stage), "turn": turn} for id_, turn in turns.items()],
         )
 
 

@@ -55,13 +55,14 @@ class FaissIndex(VectorIndex):
             self.save()
 
     def rebuild(self, batches: Iterable[Points], cursor: Cursor) -> None:
-        layers: list[_Layer] = []
+        spilled: list[_Layer] = []
+        held: list[_Layer] = []
         with self._lock():
             for points in batches:
-                layers = _with(layers, points)
-                if _unsaved(layers) > _UNSAVED_ROWS:
-                    layers = self._written(layers)
-            self._layers, self._cursor = layers, cursor
+                held = _with(held, points)
+                if _size(held) > _UNSAVED_ROWS:
+                    spilled, held = spilled + self._merged(held), []
+            self._layers, self._cursor = self._merged(spilled + held), cursor
             self._publish(scrub=False)
 
     def search(self, query: Floats, modality: Modality, scope: Scope, count: int) -> Found:
@@ -94,28 +95,26 @@ class FaissIndex(VectorIndex):
         self._seen, self._saved_cursor = self._stamp(), self._cursor
         self._delete_all_but(self._layers)
 
-    def _written(self, layers: list[_Layer], scrub: bool = False) -> list[_Layer]:
-        """The same points, all on disk, with each run at least twice the size of the next."""
+    def _written(self, layers: list[_Layer], scrub: bool) -> list[_Layer]:
+        """The same points, all on disk, with each run at least twice as long as the next of its modality."""
         written = []
         for modality in Modality:
             groups: list[list[_Layer]] = []
-            for layer in sorted(
-                (layer for layer in layers if layer.modality == modality and layer.size), key=lambda layer: -layer.size
-            ):
+            own = (layer for layer in layers if layer.modality == modality and layer.size)
+            for layer in sorted(own, key=lambda layer: -len(layer.run)):
                 groups.append([layer])
-                while len(groups) > 1 and _size(groups[-2]) < 2 * _size(groups[-1]):
+                while len(groups) > 1 and _rows(groups[-2]) < 2 * _rows(groups[-1]):
                     groups[-2:] = [groups[-2] + groups[-1]]
             for first, *rest in groups:
                 on_disk = first.run.name and (self._folder / first.run.name).with_suffix(".json").exists()
-                if on_disk and not rest and first.size >= len(first.run) * (1 if scrub else 0.75):
-                    written.append(first)
-                else:
-                    written.append(
-                        _Layer(
-                            modality, runs.merge([(layer.run, layer.alive) for layer in (first, *rest)], self._folder)
-                        )
-                    )
+                is_fine = on_disk and not rest and first.size >= len(first.run) * (1 if scrub else 0.75)
+                written += [first] if is_fine else self._merged([first, *rest])
         return written
+
+    def _merged(self, layers: list[_Layer]) -> list[_Layer]:
+        """One new run on disk for each modality."""
+        parts = {modality: [(run, alive) for own, run, alive in layers if own == modality] for modality in Modality}
+        return [_Layer(modality, runs.merge(own, self._folder)) for modality, own in parts.items() if own]
 
     def _load(self) -> None:
         manifest = json.loads(self._manifest.read_bytes())
@@ -149,6 +148,11 @@ class FaissIndex(VectorIndex):
 
 def _size(layers: Iterable[_Layer]) -> int:
     return sum(layer.size for layer in layers)
+
+
+def _rows(layers: Iterable[_Layer]) -> int:
+    """Removed rows count too, or removing one could tip the largest runs into a merge."""
+    return sum(len(layer.run) for layer in layers)
 
 
 def _unsaved(layers: Iterable[_Layer]) -> int:

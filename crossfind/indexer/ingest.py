@@ -28,7 +28,7 @@ from crossfind.settings import Settings
 logger = logging.getLogger(__name__)
 
 _NEEDS = {Kind.IMAGE: {Modality.PICTURE}, Kind.AUDIO: {Modality.SOUND}, Kind.VIDEO: {Modality.PICTURE, Modality.SOUND}}
-_FILES = 256  # taken from the queue at once
+_FILES = 1_024  # taken from the queue at once
 _COMMIT_SECONDS = 2.0
 _TEXTS_PER_COMMIT = 4_000
 _SNAPSHOT_VECTORS = 20_000
@@ -151,8 +151,9 @@ class Ingest:
                     segments.add_vectors(write, space.id, vectors)
             self._after_commit(tasks[0].turn)
 
+        lead = batch_size if space and tasks[0].format == "image" else 0  # a batch of photos is a batch of files
         due = time.monotonic() + _COMMIT_SECONDS
-        with closing(read_ahead(tasks, job, self._crew.readers(stage), batch_size // 4 + 2)) as events:
+        with closing(read_ahead(tasks, job, self._crew.readers(stage), batch_size // 4 + 2, lead)) as events:
             for task, value in events:
                 run.take(task, value)
                 if run.held >= batch_size or time.monotonic() > due:

@@ -4,6 +4,7 @@ import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import Any, TypeVar
 
@@ -16,9 +17,12 @@ WAITING = object()  # nothing came for a while; a chance to see to other things
 
 
 def read_ahead(
-    keys: Iterable[T], job: Callable[[T], Generator[Any, None, None]], width: int, depth: int
+    keys: Iterable[T], job: Callable[[T], Generator[Any, None, None]], width: int, depth: int, lead: int = 0
 ) -> Generator[tuple[T, Any], None, None]:
-    """Yield (key, value) for each value of each key's job, then (key, DONE) or (key, why its file cannot be read)."""
+    """Yield (key, value) for each value of each key's job, then (key, DONE) or (key, why its file cannot be read).
+
+    `width` jobs run at once, each holding up to `depth` values. Short ones may get `lead` jobs ahead.
+    """
     abandoned = threading.Event()
     slots = threading.Semaphore(width)
 
@@ -39,12 +43,13 @@ def read_ahead(
         put(outbox, outcome)
 
     waiting, started = deque(keys), deque[tuple[T, queue.Queue[Any]]]()
+    threads = ThreadPoolExecutor(4 * width)
     try:
         while waiting or started:
-            while waiting and len(started) < 4 * width and slots.acquire(blocking=False):
+            while waiting and len(started) < max(4 * width, lead) and slots.acquire(blocking=False):
                 key = waiting.popleft()
                 started.append((key, queue.Queue(depth)))
-                threading.Thread(target=run, args=started[-1], daemon=True).start()
+                threads.submit(run, *started[-1])
             key, outbox = started[0]
             try:
                 value = outbox.get(timeout=0.5)
@@ -57,3 +62,4 @@ def read_ahead(
             yield key, value
     finally:
         abandoned.set()
+        threads.shutdown(wait=False)

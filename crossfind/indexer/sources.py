@@ -1,5 +1,6 @@
 """Files on disk as ingest meets them: they change, vanish and point elsewhere while it works."""
 
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -17,7 +18,8 @@ def checked_path(root: Root, file: File) -> Path:
     """The file's path, if it is an ordinary file inside its root."""
     path = root.file(file.relative)
     try:
-        if not path.resolve().is_relative_to(root.location.resolve()):
+        inside = os.path.join(os.path.realpath(root.location), "")
+        if not os.path.join(os.path.realpath(path), "").startswith(inside):
             raise UnsupportedError("a symbolic link that leaves the folder is not followed")
         if path.is_dir():
             if path.is_symlink():
@@ -25,8 +27,8 @@ def checked_path(root: Root, file: File) -> Path:
             next(path.iterdir(), None)
         if not path.is_file():
             raise UnsupportedError("not an ordinary file")
-    except (OSError, RuntimeError) as error:  # RuntimeError: a loop of links
-        raise UnreadableError(f"cannot be read: {getattr(error, 'strerror', error)}") from error
+    except OSError as error:
+        raise UnreadableError(f"cannot be read: {error.strerror}") from error
     return path
 
 

@@ -42,7 +42,7 @@ class OutlookMessage(Compound):
         place = Place(section=one_line(message.subject), anchor=1)
         headers = {
             "Subject": message.subject,
-            "From": message.sender,
+            "From": email.policy.default.header_factory("Subject", message.sender or ""),
             "To": ", ".join(to.email_address for to in message.recipients),
         }
         files = [
@@ -80,7 +80,11 @@ def _leaves(part: Any) -> Iterator[Any]:
 
 
 def _text(part: Any) -> str:
-    return decode(part.get_payload(decode=True) or b"")
+    data: bytes = part.get_payload(decode=True) or b""
+    try:
+        return data.decode(part.get_content_charset("utf-8"))
+    except (LookupError, ValueError):  # mailers often declare the wrong one
+        return decode(data)
 
 
 def _letter(headers: dict[str, Any], body: str, files: list[Embedded], place: Place) -> Blocks:
