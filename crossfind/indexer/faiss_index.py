@@ -5,8 +5,10 @@ which keeps them few. Every process holds its own view, and adopts the manifest 
 """
 
 import json
+import math
 import secrets
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -20,8 +22,11 @@ from crossfind.indexer import runs
 from crossfind.indexer.runs import Mask, Run
 from crossfind.indexer.scope import EVERYTHING, Scope
 from crossfind.indexer.vector_index import Found, Points, VectorIndex
+from crossfind.settings import cores
 
 _UNSAVED_ROWS = 50_000  # held in memory at most
+_LONGEST_RUN = 262_144  # bounds what one merge rewrites, and gives each core a run to scan
+_scanners = ThreadPoolExecutor(min(cores(), 8))
 
 
 class _Layer(NamedTuple):
@@ -62,14 +67,14 @@ class FaissIndex(VectorIndex):
                 held = _with(held, points)
                 if _size(held) > _UNSAVED_ROWS:
                     spilled, held = spilled + self._merged(held), []
-            self._layers, self._cursor = self._merged(spilled + held), cursor
+            self._layers, self._cursor = self._written(spilled + held, growth=math.inf), cursor
             self._publish(scrub=False)
 
     def search(self, query: Floats, modality: Modality, scope: Scope, count: int) -> Found:
         query = np.ascontiguousarray(query, np.float32)
-        found = [
-            layer.run.search(query, layer.alive, scope, count) for layer in self._layers if layer.modality == modality
-        ]
+        layers = [layer for layer in self._layers if layer.modality == modality]
+        each = _scanners.map if sum(layer.run.codes is not None for layer in layers) > 1 else map
+        found = each(lambda layer: layer.run.search(query, layer.alive, scope, count), layers)
         nothing = Found(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))
         ids, assets, scores = map(np.concatenate, zip(nothing, *found, strict=True))
         best = np.lexsort((ids, -scores))[:count]
@@ -95,15 +100,15 @@ class FaissIndex(VectorIndex):
         self._seen, self._saved_cursor = self._stamp(), self._cursor
         self._delete_all_but(self._layers)
 
-    def _written(self, layers: list[_Layer], scrub: bool) -> list[_Layer]:
-        """The same points, all on disk, with each run at least twice as long as the next of its modality."""
+    def _written(self, layers: list[_Layer], scrub: bool = False, growth: float = 2) -> list[_Layer]:
+        """The same points, all on disk, with each run full, or `growth` times as long as the next of its modality."""
         written = []
         for modality in Modality:
             groups: list[list[_Layer]] = []
             own = (layer for layer in layers if layer.modality == modality and layer.size)
             for layer in sorted(own, key=lambda layer: -len(layer.run)):
                 groups.append([layer])
-                while len(groups) > 1 and _rows(groups[-2]) < 2 * _rows(groups[-1]):
+                while len(groups) > 1 and _should_merge(_rows(groups[-2]), _rows(groups[-1]), growth):
                     groups[-2:] = [groups[-2] + groups[-1]]
             for first, *rest in groups:
                 on_disk = first.run.name and (self._folder / first.run.name).with_suffix(".json").exists()
@@ -148,6 +153,10 @@ class FaissIndex(VectorIndex):
 
 def _size(layers: Iterable[_Layer]) -> int:
     return sum(layer.size for layer in layers)
+
+
+def _should_merge(longer: int, shorter: int, growth: float) -> bool:
+    return longer < growth * shorter and longer + shorter <= _LONGEST_RUN
 
 
 def _rows(layers: Iterable[_Layer]) -> int:

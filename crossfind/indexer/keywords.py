@@ -162,7 +162,9 @@ class KeywordIndex:
                 if db:
                     db.close()
                 db = sqlite3.connect(self._path, timeout=600, isolation_level=None, check_same_thread=False)
-                db.executescript("PRAGMA secure_delete=ON; PRAGMA synchronous=NORMAL")
+                db.executescript(
+                    "PRAGMA secure_delete=ON; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=67108864"
+                )
                 if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'state'").fetchone():
                     with self._catalog.lock("keywords"):
                         db.executescript(_SCHEMA)
