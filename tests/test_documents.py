@@ -35,7 +35,7 @@ def pdf(*pages):
 def test_passages_are_short_and_lose_no_word(sentences):
     numbers = iter(range(10**6))
     text = "".join(" ".join(f"w{next(numbers)}" for _ in range(length)) + " " + end for length, end in sentences)
-    found = list(passages.split(text))
+    found = list(passages.split(passages.clean(text)))
     assert all(passages.count_tokens(passage) <= passages.PASSAGE_TOKENS for passage in found)
     words = [word.strip("。") for passage in found for word in passage.split()]
     assert [word for word in dict.fromkeys(words) if word.startswith("w")] == [f"w{n}" for n in range(next(numbers))]
@@ -43,7 +43,7 @@ def test_passages_are_short_and_lose_no_word(sentences):
 
 def test_passages_end_at_sentences_even_in_wrapped_text():
     text = "The pump must be drained and\nisolated before any work begins. " * 100
-    assert all(passage.endswith("begins.") for passage in passages.split(text))
+    assert all(passage.endswith("begins.") for passage in texts("a.txt", text))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -63,7 +63,7 @@ def test_source_code_and_files_with_no_suffix_are_text():
 
 def test_nul_and_escapes_are_cleaned_out():
     assert texts("a.txt", "hello\0world, this is a line of a log\n") == ["hello world, this is a line of a log"]
-    assert passages.clean("relief\0valve \x1bsticks\ud800") == "relief valve sticks"
+    assert passages.clean("relief\0valve \x1b[32msticks\x1b\ud800") == "relief valve sticks"
 
 
 def test_markdown_has_a_title_and_sections():

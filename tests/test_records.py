@@ -137,3 +137,12 @@ PATHS = [
 )
 def test_the_nearest_file_of_that_name_wins(written, wanted):
     assert [path for _, path in Names(enumerate(PATHS)).resolve(written, "s/t/tickets.csv")] == wanted
+
+
+def test_each_field_keeps_its_own_line():
+    assert read("a.csv", "problem,action\nit leaks,sealed\n")[0].content.text == "problem: it leaks\naction: sealed"
+
+
+def test_json_that_is_not_valid_is_still_searchable_and_says_so():
+    notice, piece = read("a.json", '[{"problem": "leak"},]')
+    assert ("not valid JSON" in notice.reason, "leak" in piece.content.text) == (True, True)

@@ -17,7 +17,7 @@ _BLOCK_CHARACTERS = 50_000  # the splitter's time grows faster than its input, s
 # Counted without the model's tokenizer: words are searchable before the model has downloaded, and passages
 # stay the same under another model. Subword vocabularies split about like this.
 _TOKEN = re.compile(r"[A-Za-z]{1,7}|[\u0370-\u052f]{1,3}|\n+|\S")
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u00ad\ud800-\udfff\ufeff\ufffe\uffff]")
+_CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u00ad\ud800-\udfff\ufeff\ufffe\uffff]")
 _WRAPPED_LINE = re.compile(r"(?<=[a-z,])\n(?=[a-z])")
 
 
@@ -39,7 +39,7 @@ def one_line(text: str | None) -> str | None:
 
 
 def split(text: str) -> Iterator[str]:
-    text = _WRAPPED_LINE.sub(" ", clean(text))
+    """`text` must be clean."""
     start = 0
     while start < len(text):
         end = start + _BLOCK_CHARACTERS
@@ -54,4 +54,4 @@ def split(text: str) -> Iterator[str]:
 
 def passages(text: str, place: Place, title: str | None = None) -> Iterator[Piece]:
     title = one_line(title)
-    return (Piece(Text(passage, title), place) for passage in split(text))
+    return (Piece(Text(passage, title), place) for passage in split(_WRAPPED_LINE.sub(" ", clean(text))))

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from crossfind.errors import UnreadableError
 from crossfind.media import limits
 from crossfind.media.passages import clean, one_line, passages
 from crossfind.media.pieces import Notice, Pieces, Place, Reader
@@ -67,9 +66,11 @@ class Json(Reader):
         try:
             document = json.loads(text)
         except json.JSONDecodeError as error:
-            if error.msg != "Extra data":
-                raise UnreadableError(f"not valid JSON: {error}") from error
-            yield from _json_lines(text)
+            if error.msg == "Extra data":
+                yield from _json_lines(text)
+            else:  # such as settings with comments, or an export that was cut off
+                yield Notice(f"not valid JSON, so it was read as plain text: {error}")
+                yield from passages(text, Place())
             return
         # Exports often wrap their records, as in {"total": 2, "issues": [...]}.
         if isinstance(document, dict) and (lists := [key for key, value in document.items() if _is_records(value)]):

@@ -30,7 +30,7 @@ class Spot:
     @property
     def is_row(self) -> bool:
         segment = self.matches[0].segment
-        return segment.locations[0].kind == Kind.RECORD and segment.modality is not None
+        return segment.place.row is not None and segment.locations[0].kind == Kind.RECORD
 
     def segment_ids(self) -> set[int]:
         return {match.segment.id for spot in (self, *self.twins) for match in spot.matches}
@@ -43,13 +43,11 @@ def group(matches: Iterable[Match], by_file: bool) -> list[Spot]:
     spots, rows = [], []
     for own in files.values():
         found = _spots(own)
-        if found[0].is_row:
-            rows += found
-        elif by_file:
-            found[0].more = found[1 : 1 + _MORE]
-            spots.append(found[0])
-        else:
-            spots += found
+        rows += (spot for spot in found if spot.is_row)
+        rest = [spot for spot in found if not spot.is_row]
+        if by_file and rest:
+            rest[0].more = rest[1 : 1 + _MORE]
+        spots += rest[:1] if by_file else rest
     return sorted([*spots, *_without_repeats(rows)], key=lambda spot: (-spot.score, spot.matches[0].segment.id))
 
 

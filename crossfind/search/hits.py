@@ -1,6 +1,5 @@
 """What a search answers. These are also the REST API's schemas."""
 
-import math
 from dataclasses import dataclass, field
 
 
@@ -47,7 +46,7 @@ class Hit:
         """The place in the file, for people: "page 12 (3-14)", "1:05–1:15" or "row 7"."""
         label = self.label if self.label != str(self.page) else None
         if self.start is not None and self.end is not None:
-            place = f"{clock(self.start)}–{clock(math.ceil(self.end))}"
+            place = f"{clock(self.start)}–{clock(max(self.end + 0.5, self.start + 1))}"
         else:
             place = f"page {self.page}" if self.page else f"row {self.row}" if self.row else ""
         return f"{place} ({label})" if place and label else place or label or ""

@@ -83,7 +83,7 @@ def to_media(part: WordsPart, finder: Finder, norm: Callable[[Modality], Norm]) 
             for media in finder.load(linked[text.id]):
                 if media.modality == modality and media.blob:
                     reached.setdefault(
-                        media, (score, "file name" if text.modality is None else f"attached {_where(text)}")
+                        media, (score, "file name" if text.modality is None else f"the attachment {_where(text)}")
                     )
                     votes += [_Vote(score, media.vector, f"{like} {_where(text)}")] * _has_a_say(score, votes)
         leads += _lead(votes, partial(Example, modality=modality, norm=norm), modality, reached, finder)

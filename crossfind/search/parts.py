@@ -20,7 +20,7 @@ _PHRASE_WEIGHT = 1.0
 _KEYWORDS_ALONE = 4.2  # what holding every term is worth without meaning: enough never to be weak
 _MEANING_OF_CODES = 2.0  # the encoder finds all part numbers alike, so its score for one stays under chance
 _DIRECT_WEIGHT = 0.3
-_NOTABLE = 2.0  # the score from which meaning is given as a reason beside another
+_NOTABLE = 2.0  # the score from which something is given as a second reason
 _TOLD = 0.3  # the share of the query's words from which a hit is said to match by keyword
 
 
@@ -79,6 +79,8 @@ class Part:
                 if score > scored.scores[row]:
                     scored.reasons[row] = [reason, *(scored.reasons[row] if direct[row] > _NOTABLE else ())]
                     scored.scores[row] = score
+                elif score > _NOTABLE:
+                    scored.reasons[row].append(reason)
         return scored
 
     def direct(self, finder: Finder, segments: Sequence[Segment]) -> Scored:

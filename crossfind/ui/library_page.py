@@ -43,7 +43,7 @@ def _overview(library: Library) -> None:
     status = library.status()
     with st.container(horizontal=True):
         for kind, name in KIND_NAMES.items():
-            st.metric(name, f"{status.kinds.get(Kind(kind), 0):,}", width=100)
+            st.metric("Ticket files" if kind is Kind.RECORD else name, f"{status.kinds.get(kind, 0):,}", width=100)
     markup.faint(
         ", ".join(f"{count:,} {name}" for name, count in status.files.items()) + f" · {status.segments:,} segments"
     )

@@ -45,15 +45,12 @@ def card(hit: Hit, viewer: Viewer, terms: Terms) -> str:
         lines.append(f'<a class="tag" download href="{clip}">Download clip</a>')
     if hit.copies:
         lines.append(f'<div class="faint">Also in {escape(", ".join(hit.copies[:5]))}</div>')
-    media = ""
+    media = attached = ""
     with suppress(CrossfindError):  # a file that cannot be previewed is still a hit
-        media = (
-            ""
-            if hit.offline
-            else _media(hit, viewer) + "".join(_attachment(file, viewer) for file in hit.attachments[:3])
-        )
-    media = media and f'<div class="media">{media}</div>'
-    return f'<div class="hit">{media}<div class="text">{"".join(lines)}</div></div>'
+        media = "" if hit.offline else _media(hit, viewer)
+        attached = "".join(_attachment(file, viewer) for file in hit.attachments[:3])
+    before, after = (part and f'<div class="media">{part}</div>' for part in (media, attached))
+    return f'<div class="hit">{before}<div class="text">{"".join(lines)}</div>{after}</div>'
 
 
 def _media(hit: Hit, viewer: Viewer) -> str:
