@@ -5,6 +5,7 @@ import sys
 import av
 import numpy as np
 import torch
+import transformers
 from sentence_transformers import SentenceTransformer
 
 from crossfind import checkpoints
@@ -12,6 +13,7 @@ from crossfind.settings import DEFAULT_MODEL, Settings
 
 
 def load():
+    transformers.logging.disable_progress_bar()
     folder = checkpoints.fetch(DEFAULT_MODEL, None, Settings.from_environment().cache).folder
     return SentenceTransformer(
         str(folder), model_kwargs={"dtype": torch.bfloat16 if torch.cuda.is_available() else torch.float32}

@@ -1,6 +1,7 @@
 """Run the program as a user does, and watch its time and memory."""
 
 import itertools
+import json
 import os
 import re
 import statistics
@@ -8,7 +9,9 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from http.client import HTTPConnection
 
 import httpx
 import psutil
@@ -48,10 +51,19 @@ def serving(home, *arguments, **settings):
 
 
 def latencies(client, queries, pause=0.0, **options):
+    """Through the standard library's client, since httpx's own work would be a millisecond of each."""
+
+    def search(text):
+        connection.request(
+            "POST", "/v1/search", json.dumps({"text": text, **options}), {"Content-Type": "application/json"}
+        )
+        assert json.load(connection.getresponse())["hits"]
+
     seconds = []
-    for text in queries:
-        seconds.append(timed(lambda: client.post("/v1/search", json={"text": text, **options}).raise_for_status()))  # noqa: B023
-        time.sleep(pause)
+    with closing(HTTPConnection(client.base_url.host, client.base_url.port)) as connection:
+        for text in queries:
+            seconds.append(timed(partial(search, text)))
+            time.sleep(pause)
     return seconds
 
 

@@ -1,4 +1,4 @@
-"""Every speed ratio against sentence-transformers, from one run. Takes about a quarter of an hour on two cores."""
+"""Every speed ratio against sentence-transformers, from one run. Takes about ten minutes on two cores."""
 
 import argparse
 import os
@@ -41,12 +41,12 @@ def encoding(scratch, given):
     ours.expect_bulk()
     images = [Image.open(path).convert("RGB") for path in sorted(photos(scratch, given).iterdir())[: 6 * SCALE]]
     texts = [inputs.prose(235, seed, 700) for seed in range(12 * SCALE)]
-    sounds = [inputs.sound(10, seed) for seed in range(6 * SCALE)]
-    recordings = [
-        np.concatenate(list(containers.samples(Source(path.name, path))))[:160_000]
-        for path in given(".ogg .wav .m4a")[:40]
+    recordings = (
+        np.concatenate(list(containers.samples(Source(path.name, path)))) for path in given(".ogg .wav")[: 6 * SCALE]
+    )
+    sounds = [np.resize(samples, 160_000) for samples in recordings] or [
+        inputs.sound(10, seed) for seed in range(6 * SCALE)
     ]
-    sounds = [samples for samples in recordings if len(samples) == 160_000][: len(sounds)] or sounds
     cases = [
         ("Picture, 70 tokens", images, Picture, 70, {}),
         ("Picture, 280 tokens", images[: 2 * SCALE], Picture, 280, {}),
@@ -171,7 +171,7 @@ def rescan(scratch, _):
 def memory(scratch, given):
     """A server that ingests every kind while it answers queries of every kind."""
     workshop.make(folder := scratch / "mixed", noise := scratch / "noise.wav")
-    for path in (*given(".m4a")[:1], *given(".pdf")[:1]):
+    for path in given(".m4a")[:1]:  # speech, so that Whisper is loaded too
         shutil.copy(path, folder)
     with PeakMemory() as peak, serving(scratch / "mixed-home", folder) as client:
         for second in range(3_600):

@@ -148,6 +148,12 @@ def test_what_is_left_out(settings, folder, tmp_path):
         assert find(library, "password") == []
 
 
+def test_ignoring_the_only_folder_does_not_look_like_an_empty_drive(library, folder):
+    ingest(library, put(folder, {"private/a.txt": "password"}))
+    ingest(library, put(folder, {".crossfindignore": "private/\r\n".encode("utf-16")}))
+    assert (find(library, "password"), library.status().roots[0].offline) == ([], False)
+
+
 def test_roots_have_unique_names_and_do_not_nest(library, tmp_path):
     put(
         tmp_path,

@@ -192,6 +192,7 @@ def test_one_large_file_crowds_nothing_out_and_paging_is_stable(library, folder,
 
     whole = page(0, 70)
     assert whole == [hit for offset in range(0, 70, 7) for hit in page(offset, 7)]
+    assert len(set(page(0, 1_000))) == (61 if group else 360)
     assert len(set(whole)) == (61 if group else 70)
     if group:
         assert whole[0][0] == "shop/big.md"

@@ -1,6 +1,7 @@
 """The `crossfind` command: its arguments, and the one handler that turns an error into a message."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -108,6 +109,7 @@ def main(argv: Sequence[str] | None = None, **library_options: Any) -> int:
     # Our matrices are small, and a BLAS pool would spin on the encoder's cores after each. NumPy reads this on import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    gc.set_threshold(50_000)  # scans and searches make many small objects, and hardly any cycles
     from crossfind.app import commands
     from crossfind.library import Library
 

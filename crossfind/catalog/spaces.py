@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from crossfind.catalog.database import Write
 from crossfind.catalog.tables import collections, library, spaces
 from crossfind.content import Floats
+from crossfind.errors import UnavailableError
 
 
 class Cursor(NamedTuple):
@@ -105,7 +106,9 @@ def widths(connection: Connection, space_id: int) -> dict[int, int]:
 
 def projection(connection: Connection, collection_id: int) -> tuple[Floats | None, int]:
     """A collection's matrix, if it has one, and the size of the library that it was fitted on."""
-    row = connection.execute(sa.select(collections).where(collections.c.id == collection_id)).one()
+    row = connection.execute(sa.select(collections).where(collections.c.id == collection_id)).first()
+    if row is None:
+        raise UnavailableError("that collection has just been refitted or removed; try again")
     return np.frombuffer(row.projection, "<f4").reshape(row.width, -1) if row.projection else None, row.fitted_on
 
 

@@ -54,6 +54,9 @@ class Encoder(ABC):
     def expect_bulk(self) -> None:  # noqa: B027
         """From now on, throughput matters more than how long one item takes."""
 
+    def rest(self) -> None:  # noqa: B027
+        """No picture or sound is coming for a while, so what is quick to load again may be freed."""
+
     def states(self, items: Sequence[Item], detail: int) -> list[States]:
         """Of pictures and sounds, as candidates."""
         return [States(vector) for vector in self.encode(items, Role.CANDIDATE, detail=detail)]

@@ -1,5 +1,6 @@
 """A collection: one vector index for a (space, width), kept in step with the catalog."""
 
+import math
 import shutil
 import threading
 import zlib
@@ -18,6 +19,8 @@ from crossfind.indexer.follow import follow
 from crossfind.indexer.scope import Scope, tags_of
 from crossfind.indexer.vector_index import Points, VectorIndex
 from crossfind.settings import Settings
+
+_FEW = 8
 
 
 class Collection:
@@ -46,10 +49,13 @@ class Collection:
         with self._lock:
             self.index.save(scrub)
 
-    def search(self, query: Floats, modality: Modality, scope: Scope, count: int) -> list[tuple[int, int]]:
-        """The segment and asset ids of the best, best first."""
+    def search(
+        self, query: Floats, modality: Modality, scope: Scope, count: int, floor: float = -math.inf
+    ) -> list[tuple[int, int]]:
+        """The segment and asset ids of the best, best first. Of those under `floor`, only a few are wanted."""
         found = self.index.search(self._narrowed(query), modality, scope, count)
-        return list(zip(found.ids.tolist(), found.assets.tolist(), strict=True))
+        kept = max(_FEW, int(np.count_nonzero(found.scores * np.linalg.norm(query) >= floor)))
+        return list(zip(found.ids[:kept].tolist(), found.assets[:kept].tolist(), strict=True))
 
     def _narrowed(self, vectors: Floats) -> Floats:
         return unit(vectors[..., : self.width] if self.projection is None else vectors @ self.projection.T)

@@ -43,8 +43,9 @@ class Crew:
         return encoder.encode(items, Role.CANDIDATE, detail=detail)
 
     def rest(self) -> None:
-        """Give back the readers' memory, their models included."""
+        """Give back the memory of the readers, their models and the encoder's towers."""
         self._workers.close()
+        self._stores.encoders.rest()
 
     def close(self) -> None:
         self.rest()

@@ -49,6 +49,10 @@ class Encoders:
                 self._tuned[space] = with_head(self._loaded[model], self.head(space))
             return self._tuned[space]
 
+    def rest(self) -> None:
+        for encoder in list(self._loaded.values()):
+            encoder.rest()
+
     def head(self, space: Space) -> bytes | None:
         with self._catalog.read() as connection:
             return spaces.head(connection, space.id)

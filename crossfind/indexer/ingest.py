@@ -130,6 +130,8 @@ class Ingest:
         stage = tasks[0].stage
         space, detail = self._target() if stage in ENCODED_STAGES else (None, Options.detail)
         modalities, batch_size = self._crew.abilities(space) if space else (frozenset(Modality), _TEXTS_PER_COMMIT)
+        if stage in RESUMED_STAGES:
+            self._stores.encoders.rest()  # makes room for their own models
         with self._catalog.read() as connection:
             run = StageRun(connection, tasks, detail, space)
 

@@ -11,6 +11,7 @@ from crossfind.catalog import files, queue
 from crossfind.catalog.database import Catalog
 from crossfind.catalog.files import UPLOADS, Root, Stamp
 from crossfind.media.formats import MEDIA_SUFFIXES
+from crossfind.media.pieces import decode
 from crossfind.settings import Settings
 
 IGNORE_FILE = ".crossfindignore"
@@ -89,17 +90,18 @@ def walk(root: Root, settings: Settings, settle: bool = False, first_only: bool 
                 continue
             relative = prefix + name
             try:
-                if entry.is_dir(follow_symlinks=False):
-                    if entry.path not in own_data and not (is_ignored and is_ignored(relative + b"/")):
-                        folders.append((entry.path, relative + b"/"))
+                is_folder = entry.is_dir(follow_symlinks=False)
+                if is_ignored and is_ignored(relative + b"/" * is_folder):
+                    seen.is_empty = False  # the drive is there, so what is now ignored must go
                     continue
-                if is_ignored and is_ignored(relative):
-                    seen.is_empty = False
+                if is_folder:
+                    if entry.path not in own_data:
+                        folders.append((entry.path, relative + b"/"))
                     continue
                 status = os.stat(entry.path) if entry.is_file() else entry.stat(follow_symlinks=False)
             except OSError:
                 continue  # gone since it was listed
-            if status.st_ctime > recent and status.st_ctime < time.time() + SETTLE_SECONDS:
+            if recent < status.st_ctime < time.time() + SETTLE_SECONDS:
                 seen.unsettled.add(relative)
             else:
                 found[relative] = status.st_size, status.st_mtime_ns
@@ -121,7 +123,7 @@ def _patterns(excluded: frozenset[bytes], *sources: Path) -> Callable[[bytes], b
     lines = []
     for source in sources:
         with suppress(OSError):
-            lines += source.read_text("utf-8-sig", "surrogateescape").splitlines()
+            lines += decode(source.read_bytes()).splitlines()
     if not lines:
         return (lambda relative: relative.rstrip(b"/") in excluded) if excluded else None
     import pathspec

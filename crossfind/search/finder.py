@@ -1,5 +1,6 @@
 """Take candidates from the indexes, and load them from the catalog, which has the last word on what exists."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -45,14 +46,20 @@ class Finder:
             }
         return [segment for id_ in ids if (segment := self._loaded[id_])]
 
-    def near(self, direction: Floats | None, modality: Modality, scope: Scope, spread: bool = False) -> list[int]:
+    def near(
+        self, direction: Floats | None, modality: Modality, scope: Scope, spread: bool = False, floor: float = -math.inf
+    ) -> list[int]:
         if direction is None or self.collection is None:
             return []
         depth = DEPTH * (
             1 if self.space and self.collection.width == self.space.width else 2
         )  # narrow vectors rank roughly
         return self._take(
-            (direction.tobytes(), modality), partial(self.collection.search, direction, modality), scope, spread, depth
+            (direction.tobytes(), modality, floor),
+            partial(self.collection.search, direction, modality, floor=floor),
+            scope,
+            spread,
+            depth,
         )
 
     def holding(self, lookup: Lookup, scope: Scope, spread: bool = False) -> list[int]:

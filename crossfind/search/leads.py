@@ -71,7 +71,7 @@ def to_words(part: Part, finder: Finder, generic: Generic, encode: Callable[[str
 
 def to_media(part: WordsPart, finder: Finder, norm: Callable[[Modality], Norm]) -> list[Lead]:
     """From the records, messages and file names that match the words, whatever the filters, to their media."""
-    ids = finder.near(part.direction(Modality.TEXT), Modality.TEXT, EVERYTHING, spread=True)
+    ids = finder.near(part.direction(Modality.TEXT), Modality.TEXT, EVERYTHING, True, Words.floor)
     matching = _strong(part, finder, finder.load(ids + part.holders(finder, EVERYTHING, spread=True)), STRONG_WORDS)
     linked = links.media_of(finder.connection, [segment for _, segment in matching])
     finder.load(id_ for own in linked.values() for id_ in own)

@@ -15,18 +15,15 @@ from crossfind.search.parts import Part, WordsPart
 from crossfind.search.queries import Queries
 from crossfind.search.query import Query
 from crossfind.search.signals import Example, Signal, Words
+from crossfind.settings import DETAILS
 
 
 class Meaning:
     """Makes the signals of one search."""
 
     def __init__(self, queries: Queries, calibration: Calibration, state: State) -> None:
-        self._queries, self._calibration, self._space, self._detail = (
-            queries,
-            calibration,
-            calibration.space,
-            state.detail or 70,
-        )
+        self._queries, self._calibration, self._space = queries, calibration, calibration.space
+        self._detail = state.detail or DETAILS[0]
         self._norm = partial(calibration.norm, head=state.head)
 
     def words(self, text: str, instruction: str | None) -> list[Signal]:

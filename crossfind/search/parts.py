@@ -55,7 +55,7 @@ class Part:
         return [
             id_
             for signal, modality in looks
-            for id_ in finder.near(signal.direction(modality), modality, scope, spread)
+            for id_ in finder.near(signal.direction(modality), modality, scope, spread, signal.floor)
         ]
 
     def direction(self, modality: Modality) -> Floats | None:

@@ -12,7 +12,7 @@ from crossfind.media.pieces import Source
 MOST_CHARACTERS = 4_000
 MOST_FILES = 8
 MOST_FILE_BYTES = 100 * 2**20
-MOST_HITS = 300  # offset and limit together
+MOST_HITS = 1_000  # offset and limit together
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Put the parts' scores together."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -77,13 +78,14 @@ def together(each: Floats) -> Floats:
 
 def _shared(each: Floats, segments: Sequence[Segment]) -> Floats:
     """One part may match a moment's sound and another its picture, or a page's drawing and its text."""
-    places = [segment.place for segment in segments]
-    file = np.array([segment.locations[0].asset_id for segment in segments])
-    modality = np.array([segment.modality for segment in segments], float)
-    anchor, start, end = (
-        np.array([getattr(place, name) for place in places], float) for name in ("anchor", "start", "end")
-    )
-    meets = (anchor[:, None] == anchor) | ((start[:, None] < end) & (end[:, None] > start))
-    beside = (file[:, None] == file) & (modality[:, None] != modality) & meets
-    best = np.where(beside, each[:, None, :] - _BESIDE_COST, -np.inf).max(axis=2, initial=-np.inf)
-    return np.asarray(np.maximum(each, best), np.float32)
+    files, shared = defaultdict(list), each.copy()
+    for row, segment in enumerate(segments):
+        files[segment.locations[0].asset_id].append(row)
+    for rows in files.values():
+        if len({segments[row].modality for row in rows}) > 1:
+            places = [(segments[row].modality, segments[row].place) for row in rows]
+            modality, anchor, start, end = np.array([(own, at.anchor, at.start, at.end) for own, at in places], float).T
+            meets = (anchor[:, None] == anchor) | ((start[:, None] < end) & (end[:, None] > start))
+            beside = np.where(meets & (modality[:, None] != modality), each[:, None, rows] - _BESIDE_COST, -np.inf)
+            shared[:, rows] = np.maximum(each[:, rows], beside.max(axis=2))
+    return shared

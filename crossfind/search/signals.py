@@ -1,5 +1,6 @@
 """A signal is one thing that a hit may resemble. It says where to look in the index, and scores what is found."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -13,6 +14,8 @@ from crossfind.search.calibration import SPREAD_ACROSS, SPREAD_WITHIN, Generic, 
 
 
 class Signal(Protocol):
+    floor: float  # what `direction` puts under this is too far under chance to be worth scoring
+
     def direction(self, modality: Modality) -> Floats | None:
         """A vector whose inner product with a segment's is about the score, give or take a constant."""
         ...
@@ -22,6 +25,8 @@ class Signal(Protocol):
 
 class Words:
     """How much better than generic queries do these words match a segment. That does not depend on the library."""
+
+    floor = 1.5
 
     def __init__(self, vector: Floats, generic: Generic) -> None:
         self._vector, self._generic = vector - generic.mean, generic
@@ -42,6 +47,7 @@ class Example:
     vector: Floats
     modality: Modality
     norm: Callable[[Modality], Norm]
+    floor: float = -math.inf  # its direction leaves out a constant
 
     def direction(self, modality: Modality) -> Floats | None:
         own = self.norm(self.modality)

@@ -61,14 +61,19 @@ class Terms:
         self.terms = list(dict.fromkeys(telling or words))[:MOST_TERMS]
         whole = tokens(folded)
         self.phrase = " ".join(whole) if len(self.terms) > 1 and 2 < len(whole) <= MOST_TERMS else None
+        self._marked = [term.split() for term in (*self.terms, *(literal.term for literal in self.literals))]
+        starts = "|".join(term[0][: max(1, len(term[0]) - 2)] for term in self._marked)  # stemming changes only the end
+        self._likely = re.compile(rf"(?i)\b(?:{starts})\w*") if all(len(term) == 1 for term in self._marked) else None
 
     def highlights(self, text: str) -> list[tuple[int, int]]:
         """The spans of `text` that hold a term, in order."""
-        wanted = [term.split() for term in (*self.terms, *(literal.term for literal in self.literals))]
-        placed = [(token, word) for word in _WORD.finditer(text) for token in _word_tokens(word[0])]
-        sequence, openings, spans = [token for token, _ in placed], {term[0] for term in wanted}, []
+        spans: list[tuple[int, int]] = []
+        # In plain text a single word is found by its opening letters, which spares tokenising all the others.
+        words = (self._likely if self._likely and text.isascii() else _WORD).finditer(text)
+        placed = [(token, word) for word in words for token in _word_tokens(word[0])]
+        sequence, openings = [token for token, _ in placed], {term[0] for term in self._marked}
         for index in [index for index, token in enumerate(sequence) if token in openings]:
-            ends = (index + len(term) for term in wanted if sequence[index : index + len(term)] == term)
+            ends = (index + len(term) for term in self._marked if sequence[index : index + len(term)] == term)
             spans += [(placed[index][1].start(), placed[end - 1][1].end()) for end in ends]
         merged: list[tuple[int, int]] = []
         for start, end in sorted(spans):

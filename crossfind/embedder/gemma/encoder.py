@@ -43,6 +43,8 @@ class Runtime(Protocol):
         """How many calls are worth making at once."""
         ...
 
+    def rest(self) -> None: ...
+
     def vision(self, grids: NDArray[np.uint8]) -> Floats: ...
 
     def audio(self, features: Floats, mask: NDArray[np.bool_]) -> Floats: ...
@@ -62,6 +64,9 @@ class GemmaEncoder(Encoder):
 
     def expect_bulk(self) -> None:
         self._runtime.is_bulk = True
+
+    def rest(self) -> None:
+        self._runtime.rest()
 
     def states(self, items: Sequence[Item], detail: int) -> list[States]:
         sequences = self._sequences(items, Role.CANDIDATE, None, detail)

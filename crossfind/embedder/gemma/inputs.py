@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from crossfind import memory
 from crossfind.content import Floats, fit
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ class Inputs:
     def _tokenizer(self) -> Tokenizer:
         tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
         tokenizer.encode_special_tokens = True  # a literal <|image|> is only text
+        memory.give_back()
         return tokenizer
 
     @cached_property

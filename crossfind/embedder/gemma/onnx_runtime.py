@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crossfind import checkpoints
+from crossfind import checkpoints, memory
 from crossfind.content import Floats, Ids
 from crossfind.embedder.gemma.inputs import SOFT, Tower
 from crossfind.errors import UnavailableError
@@ -49,6 +49,10 @@ class OnnxRuntime:
     def streams(self, tower: Tower) -> int:
         return cores() // self._threads(tower)
 
+    def rest(self) -> None:
+        self._sessions = {key: session for key, session in self._sessions.items() if key[0] == "backbone"}
+        memory.give_back()
+
     def _threads(self, tower: Tower) -> int:
         """A run on each core gets through half as much again as all cores on each run, but one run takes longer.
 
@@ -59,9 +63,9 @@ class OnnxRuntime:
     def _run(self, tower: Tower, **inputs: NDArray[Any]) -> Floats:
         key = tower, self._threads(tower)
         with self._loading[tower]:
-            if key not in self._sessions:
-                self._sessions[key] = _open_session(self._export(tower) / "model.onnx", key[1])
-        output: Floats = self._sessions[key].run(None, inputs)[0]
+            session = self._sessions.get(key) or _open_session(self._export(tower) / "model.onnx", key[1])
+            self._sessions[key] = session
+        output: Floats = session.run(None, inputs)[0]
         return output
 
     def _export(self, tower: Tower) -> Path:

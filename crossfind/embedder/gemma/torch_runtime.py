@@ -38,6 +38,9 @@ class TorchRuntime:
     def streams(self, tower: Tower) -> int:
         return 1
 
+    def rest(self) -> None:
+        """Loading and compiling again would cost more than the memory is worth."""
+
     def vision(self, grids: NDArray[np.uint8]) -> Floats:
         return self._run("vision", self._tensor(grids))
 
