@@ -18,7 +18,11 @@ from PIL import Image
 from benchmarks import inputs
 from benchmarks.harness import PeakMemory, environment, table, timed
 
-_PROGRAM = "import sys; from crossfind.app.cli import main; from benchmarks.commits import Instant; sys.exit(main(load=lambda *_: Instant()))"
+_PROGRAM = """
+from benchmarks.commits import Instant
+from crossfind.app.cli import main
+raise SystemExit(main(load=lambda *_: Instant()))
+"""
 
 
 def scan(path, megapixels):

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +29,12 @@ from crossfind.settings import DEFAULT_MODEL, Settings
 
 SCALE = 16 if torch.cuda.is_available() else 1  # a GPU needs more work before a rate means anything
 NO_LATER_STAGES = {"ocr": 0, "transcripts": 0}
+_WALK = """
+import os, sys
+for folder, _, names in os.walk(sys.argv[1]):
+    for name in names:
+        os.stat(os.path.join(folder, name))
+"""
 
 
 def ratio(name, theirs, ours, note=""):
@@ -89,11 +95,10 @@ def searching(scratch, given):
     queries = inputs.queries(120, 1)
     with serving(home) as client:
         latencies(client, inputs.queries(20, 0))
-        rounds = [
-            (latencies(client, some), [timed(lambda: model().encode(text, prompt_name="query")) for text in some])
-            for some in np.array_split(queries, 6)
-        ]  # noqa: B023
-        ours, theirs = (np.concatenate(side) for side in zip(*rounds, strict=True))
+        ours, theirs = [], []
+        for some in np.array_split(queries, 6):  # in turns, since the machine's speed drifts
+            ours += latencies(client, some)
+            theirs += [timed(partial(model().encode, text, prompt_name="query")) for text in some]
         yield ratio("Text search over REST, 10,000 segments", np.median(theirs), np.median(ours), "theirs only encodes")
     cold = timed(
         lambda: subprocess.run(
@@ -144,8 +149,7 @@ def rescan(scratch, _):
         (folder := scratch / "many" / str(number // 200)).mkdir(parents=True, exist_ok=True)
         (folder / f"{number}.txt").write_text("the same")
     command(home := scratch / "many-home", "ingest", scratch / "many")
-    code = "import os, sys\nfor top, _, names in os.walk(sys.argv[1]):\n    for name in names: os.stat(os.path.join(top, name))"
-    walk = timed(lambda: subprocess.run([sys.executable, "-c", code, scratch / "many"], check=True), 3)
+    walk = timed(lambda: subprocess.run([sys.executable, "-c", _WALK, scratch / "many"], check=True), 3)
     ours = timed(lambda: command(home, "ingest", scratch / "many"), 3)
     yield (
         "Rescan of 100,000 files, whole command",
@@ -156,7 +160,7 @@ def rescan(scratch, _):
     )
     with Library(Settings(home=home)) as library:
         walk, ours = (
-            timed(lambda: exec(code.replace("sys.argv[1]", "top"), {"top": scratch / "many"}), 3),
+            timed(lambda: exec(_WALK.replace("sys.argv[1]", "top"), {"top": scratch / "many"}), 3),
             timed(library.rescan, 3),
         )
     yield (

@@ -105,7 +105,8 @@ def test_snippets_stay_text_in_a_spreadsheet(library, folder):
 
 
 def test_help_and_the_readers_do_not_import_torch():
-    modules = "app.cli app.commands library media.pdf media.recordings media.images media.speech media.ocr embedder.gemma.onnx_runtime"
+    modules = "app.cli app.commands library media.pdf media.recordings media.images"
+    modules += " media.speech media.ocr embedder.gemma.onnx_runtime"
     code = (
         f"import sys; [__import__('crossfind.' + name) for name in {modules.split()}]; sys.exit('torch' in sys.modules)"
     )

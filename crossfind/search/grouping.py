@@ -40,7 +40,7 @@ def group(matches: Iterable[Match], by_file: bool) -> list[Spot]:
     files = defaultdict(list)
     for match in sorted(matches, key=lambda match: (-match.score, match.segment.id)):
         files[match.segment.locations[0].asset_id].append(match)
-    spots, rows = [], []
+    spots, rows = list[Spot](), list[Spot]()
     for own in files.values():
         found = _spots(own)
         rows += (spot for spot in found if spot.is_row)
