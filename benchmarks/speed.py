@@ -7,13 +7,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import torch
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper, numpy_helper
 from PIL import Image
 
 from benchmarks import baseline, inputs, synthetic
@@ -25,7 +26,7 @@ from crossfind.embedder.models import load_encoder
 from crossfind.library import Library
 from crossfind.media import containers
 from crossfind.media.pieces import Source
-from crossfind.settings import DEFAULT_MODEL, Settings
+from crossfind.settings import DEFAULT_MODEL, Settings, cores
 
 SCALE = 16 if torch.cuda.is_available() else 1  # a GPU needs more work before a rate means anything
 NO_LATER_STAGES = {"ocr": 0, "transcripts": 0}
@@ -190,23 +191,23 @@ def memory(scratch, given):
 
 
 def matrix_limit(*_):
-    """What this machine's kernels reach on one large product, which no encoder can pass."""
-    first, second = torch.randn(1_024, 768), torch.randn(768, 3_072)
-    operations = 2 * 1_024 * 768 * 3_072 / 1e9
-    nodes = [helper.make_node("MatMulInteger", ["a", "b"], ["c"])]
-    weights = [numpy_helper.from_array(np.ones((768, 3_072), np.int8), "b")]
-    ends = [
-        [helper.make_tensor_value_info(name, kind, None)]
-        for name, kind in (("a", TensorProto.UINT8), ("c", TensorProto.INT32))
-    ]
-    graph = helper.make_model(
-        helper.make_graph(nodes, "product", *ends, weights), opset_imports=[helper.make_opsetid("", 21)], ir_version=10
-    )
-    session, rows = onnxruntime.InferenceSession(graph.SerializeToString()), {"a": np.ones((1_024, 768), np.uint8)}
-    floats, integers = (
-        operations / timed(lambda: first @ second, 30),
-        operations / timed(lambda: session.run(None, rows), 30),
-    )
+    """What ONNX Runtime's kernels reach on one large product, with a run on each core. No encoder can pass that."""
+
+    def rate(operator, left, right, result):
+        weights = [numpy_helper.from_array(np.ones((768, 3_072), right), "b")]
+        ends = [
+            [helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(kind)), None)]
+            for name, kind in (("a", left), ("c", result))
+        ]
+        graph = helper.make_graph([helper.make_node(operator, ["a", "b"], ["c"])], "product", *ends, weights)
+        product = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
+        (options := onnxruntime.SessionOptions()).intra_op_num_threads = 1
+        run = partial(onnxruntime.InferenceSession(product.SerializeToString(), options).run, None)
+        batches = [{"a": np.ones((1_024, 768), left)}] * 10 * cores()
+        with ThreadPoolExecutor(cores()) as pool:
+            return len(batches) * 2 * 1_024 * 768 * 3_072 / 1e9 / timed(lambda: list(pool.map(run, batches)), 5)
+
+    floats, integers = rate("MatMul", "f4", "f4", "f4"), rate("MatMulInteger", "u1", "i1", "i4")
     yield "Matrix products on the CPU", f"{floats:,.0f} GFLOP/s in float32", f"{integers:,.0f} GOP/s in int8", "", ""
 
 

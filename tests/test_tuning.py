@@ -10,6 +10,7 @@ from crossfind.embedder.encoder import Role, States
 from crossfind.embedder.tuning import heads, losses
 from crossfind.errors import BadRequestError
 from crossfind.library import Library
+from crossfind.search import tuning
 from tests import fakes
 from tests.making import put, tone, wav
 from tests.support import assert_like_a_clean_run, contents, find, ingest, paths
@@ -146,7 +147,15 @@ def test_tuning_names_sounds_and_is_undone(untaught, folder, tmp_path, head, enc
 
 def test_pairs_come_from_links_too(untaught, tmp_path):
     ingest(untaught, tmp_path / "pairs")
-    assert untaught.tune(None, None).adopted == "linear"
+    report = untaught.tune(None, "linear")
+    assert (report.trained_on, report.held_out, report.results[1].named) == (9, 3, 1)
+
+
+def test_a_head_that_upsets_the_rest_of_the_library_is_not_adopted(untaught, tmp_path, monkeypatch):
+    monkeypatch.setattr(tuning, "INTACT", 0.99)
+    ingest(untaught, tmp_path / "pairs")
+    report = untaught.tune(None, None)
+    assert (report.adopted, "rest of the ranking" in report.reason) == (None, True)
 
 
 def test_a_head_that_does_not_win_is_not_adopted(untaught, tmp_path, monkeypatch):

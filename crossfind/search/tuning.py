@@ -166,6 +166,7 @@ def _kept(stores: Stores, space: Space, head: tuned.StoredHead, lesson: Lesson) 
     loneliest = np.sort(taught @ taught.T)[:, -2].min()
     is_rest = ~moved | ((before @ taught.T).max(axis=1) < loneliest)
     after = np.where(moved[:, None], head.linear(before), before)
-    old, new = (np.argsort(-lesson.generic @ vectors.T)[:, :10] for vectors in (before, after))
+    products = (lesson.generic @ vectors.T for vectors in (before, after))
+    old, new = (np.argsort(-each / np.sqrt(each.std(axis=0)))[:, :10] for each in products)  # as search ranks them
     stayed = (old[:, :, None] == new[:, None, :]).any(axis=2)[is_rest[old]]
     return float(stayed.mean()) if len(stayed) >= len(old) else None
