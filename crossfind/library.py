@@ -233,9 +233,9 @@ class Library:
         backup.restore(self.stores, source, replace)
 
     def _cluster(self, address: str) -> Crew:
-        # Ray reads these when it is imported. The second, despite its name, keeps any local cluster on loopback.
-        os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-        if address == "local":
+        # Ray reads these when it is imported. Left to itself, a stray call would start a cluster of its own.
+        os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_AUTO_CONNECT="0")
+        if address == "local":  # despite its name, this keeps a cluster on loopback on any system
             os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
         with needs_extra("ray"):
             from crossfind.indexer.cluster import Cluster

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -40,6 +40,7 @@ from crossfind.settings import Settings
 
 Recipe: TypeAlias = tuple[str, str, bytes | None]  # model, revision and head
 
+_STOPPED = "the ingest has stopped"
 _PATIENCE_SECONDS = 120  # with no worker answering
 _REST_SECONDS = 3  # for a worker that has just failed, while Ray restarts it
 
@@ -139,7 +140,7 @@ class Cluster(Crew):
         # Workers never touch the catalog or the server, so they are not sent its secrets.
         settings = replace(stores.settings, database_url="", qdrant_api_key="", token="", read_token="")
         self._seats = [_Seat(start(settings, load), cpus) for start, cpus in _places()]
-        self._lock = threading.Lock()
+        self._lock, self._closing = threading.Lock(), False
         self._recipe: Callable[[Space], Recipe] = cache(
             lambda space: (space.model, space.revision, stores.encoders.head(space))
         )
@@ -175,6 +176,10 @@ class Cluster(Crew):
             return np.concatenate([np.empty((0, space.width), np.float32), *rows])
 
     def close(self) -> None:
+        """Calls that are under way must end first: one that waits on Ray after its shutdown never returns."""
+        self._closing = True
+        while any(seat.busy for seat in self._seats):
+            time.sleep(0.05)
         ray.shutdown()
 
     def _on_file(self, method: str, path: Path, *arguments: object) -> Iterator[Any]:
@@ -193,27 +198,41 @@ class Cluster(Crew):
         """Run on the least busy worker, and again on another if that dies. What comes twice is committed once."""
         deadline = None
         while True:
+            with self._seat() as seat:
+                try:
+                    yield from self._values(getattr(seat.actor, method).remote(*arguments))
+                    return
+                except RayTaskError as error:
+                    if isinstance(error.cause, CrossfindError):
+                        raise error.cause from None
+                    raise UnavailableError(f"a Ray worker failed: {error.cause!r}") from error
+                except RayError as error:
+                    seat.resting_until = time.monotonic() + _REST_SECONDS
+                    deadline = deadline or time.monotonic() + _PATIENCE_SECONDS
+                    if time.monotonic() > deadline:
+                        raise UnavailableError(f"Ray workers keep dying: {type(error).__name__}") from error
+            time.sleep(0.2)
+
+    def _values(self, stream: Any) -> Iterator[Any]:
+        while not self._closing:
+            if ray.wait([stream], timeout=0.5)[0]:
+                if (value := next(stream, None)) is None:
+                    return
+                yield ray.get(value)
+        raise UnavailableError(_STOPPED)
+
+    @contextmanager
+    def _seat(self) -> Iterator[_Seat]:
+        with self._lock:
+            seat = min(self._seats, key=lambda seat: (seat.resting_until > time.monotonic(), seat.busy / seat.cpus))
+            seat.busy += 1
+        try:
+            if self._closing:
+                raise UnavailableError(_STOPPED)
+            yield seat
+        finally:
             with self._lock:
-                seat = min(self._seats, key=lambda seat: (seat.resting_until > time.monotonic(), seat.busy / seat.cpus))
-                seat.busy += 1
-            try:
-                yield from map(ray.get, getattr(seat.actor, method).remote(*arguments))
-                return
-            except RayTaskError as error:
-                if isinstance(error.cause, CrossfindError):
-                    raise error.cause from None
-                raise UnavailableError(f"a Ray worker failed: {error.cause!r}") from error
-            except RayError as error:
-                seat.resting_until, deadline = (
-                    time.monotonic() + _REST_SECONDS,
-                    deadline or time.monotonic() + _PATIENCE_SECONDS,
-                )
-                if time.monotonic() > deadline:
-                    raise UnavailableError(f"Ray workers keep dying: {str(error).strip().splitlines()[-1]}") from error
-                time.sleep(0.2)
-            finally:
-                with self._lock:
-                    seat.busy -= 1
+                seat.busy -= 1
 
 
 def _places() -> Iterator[tuple[Callable[..., Any], int]]:
