@@ -1,4 +1,7 @@
-"""Top-10 agreement with full width, before rescoring, on the half of CROSSFIND_HOME's vectors left out of the fit."""
+"""Top-10 agreement with full width, before rescoring, in CROSSFIND_HOME's library.
+
+The queries are the fifth of its vectors that is left out of the fit, and the generic text queries.
+"""
 
 import numpy as np
 
@@ -7,11 +10,13 @@ from crossfind.catalog import reading
 from crossfind.content import Modality, unit
 from crossfind.embedder import elastic
 from crossfind.library import Library
+from crossfind.search.calibration import Calibration
 from crossfind.settings import Settings
 
 
-def agreement(held, matrix):
-    full, narrow = (np.argsort(-each @ each.T)[:, 1:11] for each in (held, unit(held @ matrix.T)))
+def agreement(queries, candidates, matrix, skip):
+    pairs = (queries, candidates), (unit(queries @ matrix.T), unit(candidates @ matrix.T))
+    full, narrow = (np.argsort(-left @ right.T)[:, skip : skip + 10] for left, right in pairs)
     return f"{(full[:, :, None] == narrow[:, None, :]).any(axis=2).mean():.3f}"
 
 
@@ -19,20 +24,17 @@ def main():
     with Library(Settings.from_environment()) as library, library.stores.catalog.read() as connection:
         space = library.stores.state().space
         blobs = [reading.sample(connection, space.id, modality, 4_096)[1] for modality in Modality]
+        texts = Calibration(library.stores, space).generic.centred
     samples = [np.frombuffer(b"".join(own), "<f4").reshape(-1, space.width) for own in blobs if len(own) > 1]
-    fit, held = [sample[::2] for sample in samples], np.concatenate([sample[1::2] for sample in samples])
-    print(f"Fitted on {[len(sample) for sample in fit]} vectors by modality, and measured on {len(held)} others.")
-    rows = (
-        (
-            width,
-            *(
-                agreement(held, matrix)
-                for matrix in (np.eye(space.width)[:width], elastic.basis(fit)[:width], elastic.projection(fit, width))
-            ),
-        )
-        for width in (128, 256, 512)
-    )
-    table(["Width", "Prefix", "PCA", "PCA with adapter"], rows)
+    fit = [np.delete(sample, np.s_[::5], axis=0) for sample in samples]
+    held, everything = np.concatenate([sample[::5] for sample in samples]), np.concatenate(samples)
+    print(f"Fitted on {[len(sample) for sample in fit]} vectors by modality; {len(held)} held out.")
+    rows = []
+    for width in (128, 256, 512):
+        matrices = np.eye(space.width)[:width], elastic.basis(fit)[:width], elastic.projection(fit, width)
+        for name, queries, itself in (("Held-out segments", held, 1), ("Text", texts, 0)):
+            rows.append((width, name, *(agreement(queries, everything, matrix, itself) for matrix in matrices)))
+    table(["Width", "Queries", "Prefix", "PCA", "PCA with adapter"], rows)
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def demo(tmp_path_factory):
 def test_the_command_finds_the_page_and_the_ticket_for_a_noise(demo):
     result = run(demo, "search", "how do I fix it", "--file", demo.home / "demo/mystery-noise.wav", "--json", **OUTSIDE)
     places = [(hit["path"], hit["page"] or hit["row"]) for hit in json.loads(result.stdout)["hits"] if not hit["weak"]]
-    assert {("demo/manuals/pump-p200.pdf", 2), ("demo/tickets.csv", 2)} <= set(places[:3])
+    assert {("demo/manuals/pump-p200.pdf", 2), ("demo/tickets.csv", 2)} == set(places[:2])
 
 
 def test_the_server_answers_in_a_library_of_eight_files(demo):

@@ -41,17 +41,26 @@ def projection(samples: Sequence[Floats], width: int) -> Floats:
         ]
     )
     residual = torch.zeros(width, len(rotation), requires_grad=True)
-    optimiser = torch.optim.Adam([residual], lr=1e-3)
+    optimiser = torch.optim.Adam([residual], lr=1e-2)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, _STEPS)
     random = torch.Generator().manual_seed(0)
-    for _ in range(_STEPS):
-        batch = rotated[torch.unique(torch.multinomial(odds, _BATCH, replacement=True, generator=random))]
-        narrow = torch.nn.functional.normalize(batch[:, :width] + batch @ residual.T)
+
+    def draw() -> torch.Tensor:
+        return rotated[torch.unique(torch.multinomial(odds, _BATCH, replacement=True, generator=random))]
+
+    def loss(batch: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+        narrow = torch.nn.functional.normalize(batch[:, :width] + batch @ weights.T)
         full = batch @ batch.T
         error = (narrow @ narrow.T - full).abs()
         nearest = full.topk(min(_NEIGHBOURS + 1, len(batch))).indices[:, 1:]
+        return error.gather(1, nearest).mean() + _PAIRWISE_WEIGHT * error.mean()
+
+    for _ in range(_STEPS):
         optimiser.zero_grad()
-        (error.gather(1, nearest).mean() + _PAIRWISE_WEIGHT * error.mean()).backward()  # type: ignore[no-untyped-call]
+        loss(draw(), residual).backward()  # type: ignore[no-untyped-call]
         optimiser.step()
         schedule.step()
-    return np.asarray((rotation[:width] + residual.detach() @ rotation).numpy(), np.float32)
+    # Where PCA already keeps nearly everything, training only adds noise.
+    check = draw()
+    best = min((torch.zeros_like(residual), residual.detach()), key=lambda weights: loss(check, weights).item())
+    return np.asarray((rotation[:width] + best @ rotation).numpy(), np.float32)

@@ -118,12 +118,14 @@ def _lead(
     say = np.exp(np.array([vote.score - votes[0].score for vote in votes], np.float32) / SOFTNESS)
     signal = signal_for(say @ np.stack([vote.vector for vote in votes]) / say.sum())
     # Scaled to the ceiling, not cut at it: in a library all about pumps, every page would reach it.
-    elsewhere = Scope(without_assets=frozenset(segment.asset_id for segment in reached))
-    nearest = finder.load(finder.near(signal.direction(modality), modality, elsewhere)[:4])
-    ceiling = votes[0].score - _STEP_COST
-    gain = ceiling / float(signals.scores(signal, nearest, finder.space.width).max(initial=ceiling))
+    sources, ceiling = frozenset(segment.asset_id for segment in reached), votes[0].score - _STEP_COST
+    nearest = finder.load(finder.near(signal.direction(modality), modality, Scope(without_assets=sources))[:4])
+    gain, source_gain = (
+        ceiling / float(signals.scores(signal, best, finder.space.width).max(initial=ceiling))
+        for best in (nearest, [*nearest, *reached])
+    )
     linked = {segment.id: (score - 0.01, reason) for segment, (score, reason) in reached.items()}
-    return [Lead(signal, modality, gain, ceiling, votes[0].reason, linked)]
+    return [Lead(signal, modality, gain, source_gain, sources, ceiling, votes[0].reason, linked)]
 
 
 def gist(text: Segment) -> str:

@@ -37,6 +37,8 @@ class Lead:
     signal: Signal
     modality: Modality
     gain: float
+    source_gain: float  # for the rest of the files that it came from, such as the other tickets
+    sources: frozenset[int]
     ceiling: float
     reason: str
     linked: dict[int, tuple[float, str]]  # the linked segments themselves
@@ -73,7 +75,8 @@ class Part:
             rows = [row for row, segment in enumerate(segments) if segment.modality == lead.modality]
             likeness = signals.scores(lead.signal, [segments[row] for row in rows], finder.space.width)
             # The link and the direct match are separate evidence, so they add up.
-            through = lead.gain * likeness + _DIRECT_WEIGHT * direct[rows]
+            gains = [lead.source_gain if segments[row].asset_id in lead.sources else lead.gain for row in rows]
+            through = np.array(gains, np.float32) * likeness + _DIRECT_WEIGHT * direct[rows]
             for row, score in zip(rows, signals.capped(through, lead.ceiling).tolist(), strict=True):
                 score, reason = max((score, lead.reason), lead.linked.get(segments[row].id, (score, "")))
                 if score > scored.scores[row]:
