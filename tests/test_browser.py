@@ -1,4 +1,4 @@
-"""The UI in headless Chromium, on a real server."""
+"""The UI in headless Chromium, on a real server. Locators take the first match: a rerun briefly shows old elements."""
 
 import base64
 import csv
@@ -57,13 +57,13 @@ def page(tmp_path):
 
 
 def send(page, how, name, data):
-    page.get_by_test_id("stFileUploaderDropzone").wait_for()
+    page.get_by_test_id("stFileUploaderDropzone").first.wait_for()
     page.evaluate(SEND_FILE, [how, name, base64.b64encode(data).decode()])
-    expect(page.get_by_test_id("stFileUploader")).to_contain_text(name)
+    expect(page.get_by_test_id("stFileUploader").first).to_contain_text(name)
 
 
 def type_words(page, text):
-    page.get_by_label("Words", exact=True).fill(text)
+    page.get_by_label("Words", exact=True).first.fill(text)
     page.keyboard.press("Enter")
 
 
@@ -83,12 +83,12 @@ def test_a_first_visit_with_the_real_model(page, tmp_path):
     )
     with serving(settings, program=REAL) as url:
         page.goto(url)
-        page.get_by_role("button", name="Load the demo library").click()
-        page.get_by_label("Words", exact=True).wait_for()
+        page.get_by_role("button", name="Load the demo library").first.click()
+        page.get_by_label("Words", exact=True).first.wait_for()
         eventually(lambda: httpx.get(f"{url}/v1/status").json()["files"]["indexed"] == 8, 900)
         send(page, "drop", "noise.wav", (settings.home / "demo/mystery-noise.wav").read_bytes())
         type_words(page, "which bearing do I fit")
-        expect(page.locator(".hit", has_text="pump-p200.pdf")).to_contain_text("Worn bearing", timeout=120_000)
+        expect(page.locator(".hit", has_text="pump-p200.pdf").first).to_contain_text("Worn bearing", timeout=120_000)
         expect(page.locator(".hit", has_text="tickets.csv").first).to_contain_text(
             "sounds like the recording on ticket T-1041"
         )
@@ -98,10 +98,10 @@ def test_the_technicians_path(page, library, folder):
     ingest(library, workshop(folder))
     with serving(library.settings) as url:
         page.goto(url)
-        page.get_by_text("Microphone").click()
-        page.get_by_role("button", name="Record", exact=True).click()
+        page.get_by_text("Microphone").first.click()
+        page.get_by_role("button", name="Record", exact=True).first.click()
         page.wait_for_timeout(1_500)
-        page.get_by_role("button", name="Stop recording").click()
+        page.get_by_role("button", name="Stop recording").first.click()
         expect(page.locator(".hit .wave").first).to_be_visible()
 
         page.goto(url)
@@ -110,15 +110,15 @@ def test_the_technicians_path(page, library, folder):
         expect(best(page)).to_contain_text("seal.txt")
         expect(best(page)).to_contain_text("sounds like the recording on id T-102")
         expect(best(page).locator("mark")).to_have_text("repair")
-        page.get_by_text("By kind").click()
-        expect(page.get_by_role("heading", name="Notes")).to_be_visible()
-        page.get_by_role("button", name="Save as a case").click()
-        page.get_by_label("What was it").fill("Perished grommet, replaced")
-        page.get_by_role("button", name="Save case").click()
-        expect(page.get_by_text("Saved.")).to_be_visible()
+        page.get_by_text("By kind").first.click()
+        expect(page.get_by_role("heading", name="Notes").first).to_be_visible()
+        page.get_by_role("button", name="Save as a case").first.click()
+        page.get_by_label("What was it").first.fill("Perished grommet, replaced")
+        page.get_by_role("button", name="Save case").first.click()
+        expect(page.get_by_text("Saved.").first).to_be_visible()
         eventually(lambda: httpx.get(f"{url}/v1/status").json()["files"]["indexed"] == 14)
         page.goto(f"{url}/?q=grommet")
-        expect(page.locator(".hit", has_text="Perished grommet").locator("audio")).to_be_visible()
+        expect(page.locator(".hit", has_text="Perished grommet").locator("audio").first).to_be_visible()
 
         type_words(page, "valve bolts")
         expect(page).to_have_url(f"{url}/?q=valve+bolts")
@@ -127,7 +127,7 @@ def test_the_technicians_path(page, library, folder):
         assert (address[-7:], page.request.get(url + address).body()[:5]) == ("#page=2", b"%PDF-")
         expect(best(page).locator("img")).to_have_js_property("naturalHeight", 480)
         with page.expect_download() as download:
-            page.get_by_role("button", name="Export CSV").click()
+            page.get_by_role("button", name="Export CSV").first.click()
         assert next(csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines()))["page"] == "2"
 
         page.goto(url)
@@ -143,14 +143,14 @@ def test_trimming_filters_and_feedback_encode_an_unchanged_query_once(page, libr
         send(page, "anywhere", "noise.wav", wav(tone(2_010, seed=9)))
         type_words(page, "price")
         expect(best(page)).to_contain_text("bearing-price.txt")
-        page.get_by_role("button", name="Filters").click()
-        page.get_by_text("Tickets", exact=True).click()
-        expect(page.get_by_text("Only: Tickets")).to_be_visible()
-        page.get_by_text("Tickets", exact=True).click()
+        page.get_by_role("button", name="Filters").first.click()
+        page.get_by_text("Tickets", exact=True).first.click()
+        expect(page.get_by_text("Only: Tickets").first).to_be_visible()
+        page.get_by_text("Tickets", exact=True).first.click()
         page.keyboard.press("Escape")
         expect(best(page)).to_contain_text("bearing-price.txt")
         page.get_by_role("button", name="Not like this").first.click()
-        expect(page.get_by_text("Not like bearing-price.txt")).to_be_visible()
+        expect(page.get_by_text("Not like bearing-price.txt").first).to_be_visible()
         expect(page.locator(".hit", has_text="bearing-price.txt")).to_have_count(0)
         assert [log.read_text().splitlines().count(entry) for entry in ("price", "32000 samples")] == [1, 1]
         page.get_by_role("slider").first.press("ArrowRight")
@@ -163,22 +163,22 @@ def test_adding_files_playing_odd_formats_and_names_that_look_like_markup(page, 
     put(tmp_path / "up", {name: "<img src=x onerror=alert(1)> flywheel", "old.avi": old_video, "bad.pdf": "no"})
     with serving(settings) as url:
         page.goto(url)
-        expect(page.get_by_text("The library is empty")).to_be_visible()
+        expect(page.get_by_text("The library is empty").first).to_be_visible()
         page.set_input_files("input[type=file]", list((tmp_path / "up").iterdir()))
         page.wait_for_timeout(1_000)
         page.get_by_test_id("stFormSubmitButton").first.get_by_role("button").click()
-        page.get_by_label("Words", exact=True).wait_for()
-        page.get_by_role("link", name="Library").click()
-        expect(page.get_by_text("2 indexed, 0 pending, 1 failed")).to_be_visible()
-        expect(page.get_by_role("button", name="Retry")).to_be_enabled()
-        page.get_by_role("button", name="Pause indexing").click()
-        page.get_by_role("button", name="Resume indexing").click()
+        page.get_by_label("Words", exact=True).first.wait_for()
+        page.get_by_role("link", name="Library").first.click()
+        expect(page.get_by_text("2 indexed, 0 pending, 1 failed").first).to_be_visible()
+        expect(page.get_by_role("button", name="Retry").first).to_be_enabled()
+        page.get_by_role("button", name="Pause indexing").first.click()
+        page.get_by_role("button", name="Resume indexing").first.click()
         page.goto(f"{url}/?q=flywheel")
         expect(best(page)).to_contain_text("<img src=x onerror=alert(1)> flywheel")
         expect(best(page).locator("a.name")).to_contain_text("(y) __bold__ &amp_ flywheel.txt")
         expect(best(page).locator("img")).to_have_count(0)
         type_words(page, "zebra")
-        expect(page.get_by_text("No good match")).to_be_visible()
+        expect(page.get_by_text("No good match").first).to_be_visible()
         page.goto(url)
         send(page, "drop", "photo.png", saved(blocks(2)))
         expect(best(page)).to_contain_text("0:04")
@@ -191,8 +191,8 @@ def test_the_login_and_plain_http(page, library, folder):
     with serving(replace(library.settings, token="secret")) as url:
         page.goto(url.replace("127.0.0.1", "shop.test"))
         for token, then in (("wrong", "That is not the token"), ("secret", "only to HTTPS pages")):
-            page.get_by_label("Access token").fill(token)
-            page.get_by_role("button", name="Log in").click()
-            expect(page.get_by_text(then)).to_be_visible()
+            page.get_by_label("Access token").first.fill(token)
+            page.get_by_role("button", name="Log in").first.click()
+            expect(page.get_by_text(then).first).to_be_visible()
         send(page, "drop", "photo.png", saved(blocks(2)))
         expect(best(page).locator("img")).to_have_js_property("naturalWidth", 320)
