@@ -1,11 +1,14 @@
 """Generated inputs. Their content does not change what they cost, with one exception: a video's cuts."""
 
+import io
 import itertools
 import re
+from contextlib import closing
 from functools import cache
 
 import av
 import numpy as np
+import pypdfium2 as pdfium
 from PIL import Image
 
 from crossfind.content import SAMPLE_RATE
@@ -59,7 +62,13 @@ def write_photos(folder, count):
 
 
 def write_manual(path, pages):
-    write_pdf(path, ((f"Section {page}\n{prose(330, page, 700)}", None) for page in range(pages)))
+    """Twenty pages at a time, since pdfium's writer slows as a document grows."""
+    with closing(pdfium.PdfDocument.new()) as manual:
+        for first in range(0, pages, 20):
+            numbers = range(first, min(first + 20, pages))
+            write_pdf(part := io.BytesIO(), ((f"Section {page}\n{prose(330, page, 700)}", None) for page in numbers))
+            manual.import_pages(pdfium.PdfDocument(part.getvalue()))
+        manual.save(path)
 
 
 def write_video(path, seconds, size=(1_280, 720), rate=25):
