@@ -191,7 +191,7 @@ def memory(scratch, given):
 
 
 def matrix_limit(*_):
-    """What ONNX Runtime's kernels reach on one large product, with a run on each core. No encoder can pass that."""
+    """What ONNX Runtime's kernels reach on one large product, with a run on each core."""
 
     def rate(operator, left, right, result):
         weights = [numpy_helper.from_array(np.ones((768, 3_072), right), "b")]
