@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 
-from crossfind.app.cli import main
+from crossfind.app.cli.main import main
 from crossfind.search import leads, parts, ranking, searcher, signals
 
 

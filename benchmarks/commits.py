@@ -9,13 +9,15 @@ import numpy as np
 
 from benchmarks import inputs
 from benchmarks.harness import table, timed
-from crossfind.content import Modality, Text, unit
 from crossfind.embedder.encoder import Encoder
-from crossfind.indexer.crew import Crew
-from crossfind.indexer.ingest import Ingest
+from crossfind.indexer.ingest.executors.local import Crew
+from crossfind.indexer.ingest.pipeline import Ingest
 from crossfind.library import Library
 from crossfind.media.jobs import Identity
-from crossfind.media.pieces import Encoded, Piece, Place, Stage
+from crossfind.media.pieces import Encoded, Piece
+from crossfind.model.content import Modality, Text, unit
+from crossfind.model.place import Place
+from crossfind.model.stage import Stage
 from crossfind.settings import Settings
 
 # The suffix, the format, and the segments in one file.

@@ -12,10 +12,10 @@ import numpy as np
 
 from benchmarks.harness import timed
 from crossfind.catalog.spaces import Cursor
-from crossfind.content import Modality, unit
-from crossfind.indexer.faiss_index import FaissIndex
-from crossfind.indexer.scope import EVERYTHING, Scope
-from crossfind.indexer.vector_index import Points
+from crossfind.indexer.vectors.faiss import FaissIndex
+from crossfind.indexer.vectors.interface import Points
+from crossfind.model.content import Modality, unit
+from crossfind.model.filter import EVERYTHING, Filter
 
 WIDTH = 768
 SHARES = {"50%": 2, "1%": 100, "0.01%": 10_000}  # a filter keeps the ids that this divides
@@ -76,7 +76,7 @@ def measure(size, folder, count):
     report |= searched(EVERYTHING, 1)
     report["flat_ms"] = statistics.median(timed(lambda: flat.search(query[None], 10)) for query in queries[:20]) * 1_000  # noqa: B023
     report["speedup_over_flat"] = report["flat_ms"] / report["ms"]
-    report["filters"] = {name: searched(Scope((frozenset({name}),)), step) for name, step in SHARES.items()}
+    report["filters"] = {name: searched(Filter((frozenset({name}),)), step) for name, step in SHARES.items()}
     held = sum(path.stat().st_size for path in folder.iterdir() if path.suffix != ".vectors")
     report["memory_share_of_float32"] = held / (size * WIDTH * 4)
     one_file = points(size, source.draw(20))

@@ -11,9 +11,9 @@ import numpy as np
 import pypdfium2 as pdfium
 from PIL import Image
 
-from crossfind.content import SAMPLE_RATE
 from crossfind.demo import workshop
 from crossfind.demo.writers import write_pdf
+from crossfind.model.content import SAMPLE_RATE
 from crossfind.search import background
 
 

@@ -19,13 +19,13 @@ from PIL import Image
 
 from benchmarks import baseline, inputs, synthetic
 from benchmarks.harness import PROGRAM, PeakMemory, command, environment, latencies, p95, serving, table, timed
-from crossfind.content import Picture, Sound, Text
 from crossfind.demo import workshop
 from crossfind.embedder.encoder import Role
 from crossfind.embedder.models import load_encoder
 from crossfind.library import Library
-from crossfind.media import containers
+from crossfind.media.decoding import containers
 from crossfind.media.pieces import Source
+from crossfind.model.content import Picture, Sound, Text
 from crossfind.settings import DEFAULT_MODEL, Settings, cores
 
 SCALE = 16 if torch.cuda.is_available() else 1  # a GPU needs more work before a rate means anything

@@ -6,8 +6,8 @@ import numpy as np
 
 from benchmarks import inputs
 from crossfind.catalog import files, tables
-from crossfind.content import Kind, Modality, unit
 from crossfind.library import Library
+from crossfind.model.content import Kind, Modality, unit
 from crossfind.search.calibration import Calibration
 from crossfind.settings import Settings
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks.harness import table
 from crossfind.catalog import reading
-from crossfind.content import Modality, unit
 from crossfind.embedder import elastic
 from crossfind.library import Library
+from crossfind.model.content import Modality, unit
 from crossfind.search.calibration import Calibration
 from crossfind.settings import Settings
 

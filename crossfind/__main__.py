@@ -1,5 +1,5 @@
 import sys
 
-from crossfind.app.cli import main
+from crossfind.app.cli.main import main
 
 sys.exit(main())

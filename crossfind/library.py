@@ -11,30 +11,33 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self
 from crossfind.catalog import files, queue, reports
 from crossfind.catalog.files import Root
 from crossfind.catalog.spaces import Space
-from crossfind.content import Floats, Modality, Text
 from crossfind.embedder.devices import default_detail
 from crossfind.embedder.encoder import Role
 from crossfind.embedder.models import EncoderLoader, load_encoder
 from crossfind.errors import BadRequestError, CrossfindError, ForbiddenError, NotFoundError, needs_extra
-from crossfind.indexer import backup, reindex, roots, scan, status, uploads, widths
-from crossfind.indexer.crew import Crew
-from crossfind.indexer.estimate import Estimate, estimate
-from crossfind.indexer.ingest import Ingest, enabled_stages
-from crossfind.indexer.status import Progress, Status
+from crossfind.evaluation import Score, evaluate
+from crossfind.indexer.ingest.estimate import Estimate, estimate
+from crossfind.indexer.ingest.executors.local import Crew
+from crossfind.indexer.ingest.pipeline import Ingest
+from crossfind.indexer.sources import roots, scan, uploads
 from crossfind.indexer.stores import Stores
-from crossfind.indexer.widths import Width
+from crossfind.indexer.upkeep import backup, reindex, status
+from crossfind.indexer.upkeep.status import Progress, Status
+from crossfind.indexer.vectors import widths
+from crossfind.indexer.vectors.widths import Width
 from crossfind.media.pieces import Options, Source
 from crossfind.media.workers import Workers
+from crossfind.model.content import Floats, Modality, Text
+from crossfind.model.stage import enabled_stages
 from crossfind.search import calibration
-from crossfind.search.evaluation import Score, evaluate
 from crossfind.search.hits import Results
 from crossfind.search.query import Query
 from crossfind.search.searcher import Searcher
-from crossfind.search.viewing import Viewer
 from crossfind.settings import DEFAULT_MODEL, Settings, cores
+from crossfind.viewer.viewer import Viewer
 
 if TYPE_CHECKING:
-    from crossfind.search.tuning import Report
+    from crossfind.tuning.workflow import Report
 
 logger = logging.getLogger(__name__)
 
@@ -127,7 +130,7 @@ class Library:
     @contextmanager
     def indexing_in_background(self) -> Iterator[None]:
         """Watch the roots and ingest in another process, and get ready for the first search in this one."""
-        from crossfind.indexer.watch import Indexer
+        from crossfind.indexer.ingest.daemon import Indexer
 
         self.check()
         threading.Thread(target=self._warm_up, daemon=True).start()
@@ -165,7 +168,7 @@ class Library:
 
     def tune(self, table: Path | None, head: str | None) -> "Report":
         """On a table of pairs, or without one, on the library's links. An ingest then finishes the move."""
-        from crossfind.search import tuning
+        from crossfind.tuning import workflow as tuning
 
         self.check()
         pairs = tuning.pairs_from_table(self._workers, table) if table else tuning.pairs_from_links(self.stores)
@@ -238,8 +241,8 @@ class Library:
         if address == "local":  # despite its name, this keeps a cluster on loopback on any system
             os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
         with needs_extra("ray"):
-            from crossfind.indexer.cluster import Cluster
-        return Cluster(self.stores, self._load, address)
+            from crossfind.indexer.ingest.executors.ray import RayExecutor
+        return RayExecutor(self.stores, self._load, address)
 
     def _warm_up(self) -> None:
         try:

@@ -8,9 +8,9 @@ import zlib
 
 import numpy as np
 
-from crossfind.content import Picture, Sound, Text, unit
 from crossfind.embedder.encoder import Encoder
 from crossfind.errors import UnavailableError
+from crossfind.model.content import Picture, Sound, Text, unit
 
 WIDTH = 256
 _PROJECTION = np.random.default_rng(0).normal(size=(192, WIDTH))
@@ -63,7 +63,7 @@ def load(settings, model, revision):
 
 
 if __name__ == "__main__":
-    from crossfind.app.cli import main
+    from crossfind.app.cli.main import main
     from tests import fakes
 
     sys.exit(main(load=fakes.load))

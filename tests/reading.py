@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from crossfind.content import Modality
 from crossfind.media import formats
-from crossfind.media.pieces import Options, Piece, Source, Stage
+from crossfind.media.pieces import Options, Piece, Source
+from crossfind.model.content import Modality
+from crossfind.model.stage import Stage
 
 
 def read(name, content, *stages, options=None):

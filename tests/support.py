@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from crossfind.catalog import links, reading
-from crossfind.content import Modality
-from crossfind.indexer.scope import EVERYTHING
 from crossfind.library import Library
 from crossfind.media.pieces import Source
+from crossfind.model.content import Modality
+from crossfind.model.filter import EVERYTHING
 from crossfind.search.query import Query
 from crossfind.settings import Settings
 from tests import fakes

@@ -8,12 +8,12 @@ from PIL import Image
 from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
-from crossfind.app import guard
-from crossfind.app.access import Access
-from crossfind.app.server import create_app
-from crossfind.content import Picture, Sound, Text, fit
+from crossfind.app.http import guard
+from crossfind.app.http.access import Access
+from crossfind.app.http.server import create_app
 from crossfind.embedder.encoder import Role
 from crossfind.library import Library
+from crossfind.model.content import Picture, Sound, Text, fit
 from crossfind.settings import Settings
 from tests import fakes
 from tests.making import blocks, put, saved, tone, wav, workshop

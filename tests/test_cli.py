@@ -9,8 +9,8 @@ from dataclasses import fields
 
 import pytest
 
-from crossfind.app import cli
-from crossfind.content import Kind
+from crossfind.app.cli import main as cli
+from crossfind.model.content import Kind
 from crossfind.settings import Settings
 from crossfind.ui.export import as_csv
 from tests import fakes
@@ -23,7 +23,7 @@ def command(sqlite_settings, monkeypatch, capsys):
     """Runs the command line in this process. Returns its exit status, output and error output."""
     for name, value in environment(sqlite_settings).items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr("crossfind.app.commands.lower_priority", lambda: None)
+    monkeypatch.setattr("crossfind.app.cli.commands.lower_priority", lambda: None)
     return lambda *arguments: (cli.main([*map(str, arguments)], load=fakes.load), *capsys.readouterr())
 
 
@@ -105,8 +105,8 @@ def test_snippets_stay_text_in_a_spreadsheet(library, folder):
 
 
 def test_help_and_the_readers_do_not_import_torch():
-    modules = "app.cli app.commands library media.pdf media.recordings media.images"
-    modules += " media.speech media.ocr embedder.gemma.onnx_runtime"
+    modules = "app.cli.main app.cli.commands library media.readers.pdf media.readers.recordings media.readers.images"
+    modules += " media.recognition.speech media.recognition.ocr embedder.gemma.onnx_runtime"
     code = (
         f"import sys; [__import__('crossfind.' + name) for name in {modules.split()}]; sys.exit('torch' in sys.modules)"
     )

@@ -20,7 +20,7 @@ def address():
         patch.setenv("FAKE_SECONDS", "0.2")
         from ray.cluster_utils import Cluster
 
-        from crossfind.indexer.cluster import without_usage_reporter
+        from crossfind.indexer.ingest.executors.ray import without_usage_reporter
 
         nodes = Cluster()
         with without_usage_reporter():
@@ -32,11 +32,11 @@ def address():
     nodes.shutdown()
 
 
-def hands():
+def ray_workers():
     return [
         process
         for process in psutil.Process().children(recursive=True)
-        if process.status() != "zombie" and "ray::Hand" in " ".join(process.cmdline())
+        if process.status() != "zombie" and "ray::RayWorker" in " ".join(process.cmdline())
     ]
 
 
@@ -51,8 +51,8 @@ def test_killing_a_worker_midway_loses_and_doubles_nothing(library, folder, addr
     put(workshop(folder), {f"more/{n}.png": saved(blocks(n + 10)) for n in range(80)})
     with subprocess.Popen([*FAKE, "ingest", folder, "--ray", address], env=environment(library.settings)) as driver:
         eventually(lambda: library.status().files["indexed"] > 15, 120)
-        assert len(hands()) == 2
-        hands()[0].kill()
+        assert len(ray_workers()) == 2
+        ray_workers()[0].kill()
         assert library.status().files["pending"]
         assert driver.wait(180) == 0
     assert_like_a_clean_run(library, folder)

@@ -13,11 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from crossfind.content import Modality
 from crossfind.demo.writers import write_pdf
 from crossfind.errors import UnreadableError, UnsupportedError
-from crossfind.media import limits, passages, previews
+from crossfind.media import limits, passages
 from crossfind.media.pieces import Notice, Source
+from crossfind.model.content import Modality
+from crossfind.viewer import previews
 from tests.making import blocks, saved, tone, wav
 from tests.reading import likeness, of, pictures, read, texts
 

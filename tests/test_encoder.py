@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from sentence_transformers import SentenceTransformer
 
 from crossfind import checkpoints
-from crossfind.content import Clip, Picture, Sound, Text
 from crossfind.demo import workshop
 from crossfind.embedder.encoder import Role
 from crossfind.embedder.gemma import torch_runtime
@@ -20,6 +19,7 @@ from crossfind.embedder.gemma.encoder import length_batches
 from crossfind.embedder.models import load_encoder
 from crossfind.errors import TooLargeError, UnavailableError
 from crossfind.media import passages
+from crossfind.model.content import Clip, Picture, Sound, Text
 from crossfind.settings import DEFAULT_MODEL, Settings
 
 pytestmark = pytest.mark.model

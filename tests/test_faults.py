@@ -26,11 +26,11 @@ from hypothesis import strategies as st
 
 from crossfind.catalog import reading, tables
 from crossfind.errors import UnavailableError
-from crossfind.indexer.crew import Crew
-from crossfind.indexer.ingest import Ingest
+from crossfind.indexer.ingest.executors.local import Crew
+from crossfind.indexer.ingest.pipeline import Ingest
 from crossfind.library import Library
 from crossfind.media import jobs
-from crossfind.media.pieces import Stage
+from crossfind.model.stage import Stage
 from tests import fakes
 from tests.making import blocks, put, saved, wav, workshop
 from tests.support import FAKE, assert_like_a_clean_run, environment, eventually, find, ingest, paths, run, serving

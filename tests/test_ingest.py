@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
-from crossfind.content import Text
 from crossfind.errors import BadRequestError, NotFoundError, UnavailableError
 from crossfind.library import Library
+from crossfind.model.content import Text
 from tests import fakes
 from tests.making import blocks, movie, put, saved, scenes, tone, wav, workshop
 from tests.support import assert_like_a_clean_run, contents, find, ingest, paths

@@ -10,12 +10,12 @@ import torch
 import transformers
 from tokenizers.pre_tokenizers import ByteLevel
 
-from crossfind.content import Clip, Picture, Sound, Text
 from crossfind.embedder import ovis
 from crossfind.embedder.encoder import Role
 from crossfind.embedder.models import load_encoder
 from crossfind.errors import BadRequestError, UnavailableError
 from crossfind.library import Library
+from crossfind.model.content import Clip, Picture, Sound, Text
 from crossfind.settings import Settings
 from tests import fakes
 from tests.making import blocks, put, saved, tone, workshop

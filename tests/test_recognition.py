@@ -13,8 +13,9 @@ import pytest
 from crossfind.demo import workshop
 from crossfind.demo.writers import write_pdf
 from crossfind.library import Library
-from crossfind.media import containers
-from crossfind.media.pieces import Options, Source, Stage
+from crossfind.media.decoding import containers
+from crossfind.media.pieces import Options, Source
+from crossfind.model.stage import Stage
 from crossfind.settings import Settings
 from tests import fakes
 from tests.making import RATE, blocks, lettering, movie, put, saved, scenes, wav

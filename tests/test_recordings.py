@@ -9,10 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from crossfind.content import Modality
 from crossfind.errors import TooLargeError, UnreadableError
-from crossfind.media import formats, jobs, previews, recordings
-from crossfind.media.pieces import Options, Place, Source, Stage
+from crossfind.media import formats, jobs
+from crossfind.media.pieces import Options, Source
+from crossfind.media.readers import recordings
+from crossfind.model.content import Modality
+from crossfind.model.place import Place
+from crossfind.model.stage import Stage
+from crossfind.viewer import previews
 from tests.making import RATE, blocks, movie, saved, scenes, tone, wav
 from tests.reading import likeness, of, pictures, read, spans
 

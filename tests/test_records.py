@@ -7,7 +7,7 @@ import odfdo
 import openpyxl
 import pytest
 
-from crossfind.indexer.linking import Names
+from crossfind.indexer.ingest.linking import Names
 from tests.reading import read
 
 ROWS = [["id", "problem", "hours"], ["T-1", "Düse leaks, badly; see\nnote", "1,5"], ["T-2", 'Says "clunk"', "2,5"]]

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crossfind.content import Kind
 from crossfind.errors import BadRequestError, NotFoundError, TooLargeError
+from crossfind.evaluation import measures
 from crossfind.library import Library
 from crossfind.media.pieces import Source
+from crossfind.model.content import Kind
 from crossfind.search import leads
-from crossfind.search.evaluation import measures
 from crossfind.search.query import Query
 from crossfind.search.ranking import together
 from tests import fakes

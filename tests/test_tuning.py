@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import torch
 
-from crossfind.content import Modality, unit
-from crossfind.embedder import elastic
+from crossfind.embedder import elastic, heads
 from crossfind.embedder.encoder import Role, States
-from crossfind.embedder.tuning import heads, losses
 from crossfind.errors import BadRequestError
 from crossfind.library import Library
-from crossfind.search import tuning
+from crossfind.model.content import Modality, unit
+from crossfind.tuning import losses
+from crossfind.tuning import workflow as tuning
 from tests import fakes
 from tests.making import put, tone, wav
 from tests.support import assert_like_a_clean_run, contents, find, ingest, paths

@@ -13,14 +13,14 @@ from qdrant_client import QdrantClient
 from qdrant_client.http.exceptions import ResponseHandlingException
 
 from crossfind.catalog.spaces import Cursor
-from crossfind.content import Modality, unit
 from crossfind.errors import BadRequestError, IndexDownError
-from crossfind.indexer import qdrant_index, runs
-from crossfind.indexer.faiss_index import FaissIndex
-from crossfind.indexer.qdrant_index import QdrantIndex
-from crossfind.indexer.scope import EVERYTHING, Scope
-from crossfind.indexer.vector_index import Points
+from crossfind.indexer.vectors import qdrant, shards
+from crossfind.indexer.vectors.faiss import FaissIndex
+from crossfind.indexer.vectors.interface import Points
+from crossfind.indexer.vectors.qdrant import QdrantIndex
 from crossfind.library import Library
+from crossfind.model.content import Modality, unit
+from crossfind.model.filter import EVERYTHING, Filter
 from crossfind.search.query import Query
 from crossfind.settings import Settings
 from tests import fakes
@@ -33,12 +33,12 @@ WIDTH = 64
 QDRANT = os.environ.get("TEST_QDRANT_URL", ":memory:")
 SCOPES = [
     EVERYTHING,
-    Scope((frozenset({"in:0", "in:1"}), frozenset({"kind:1"}))),
-    Scope((frozenset({"in:absent"}),)),
-    Scope(assets=frozenset({1, 2}), without_segments=frozenset({6, 7})),
-    Scope(segments=frozenset(range(1, 40, 3)), without_assets=frozenset({0})),
-    Scope(segments=frozenset()),
-    Scope(modified=(2, 5)),
+    Filter((frozenset({"in:0", "in:1"}), frozenset({"kind:1"}))),
+    Filter((frozenset({"in:absent"}),)),
+    Filter(assets=frozenset({1, 2}), without_segments=frozenset({6, 7})),
+    Filter(segments=frozenset(range(1, 40, 3)), without_assets=frozenset({0})),
+    Filter(segments=frozenset()),
+    Filter(modified=(2, 5)),
 ]
 
 
@@ -137,9 +137,9 @@ def test_searches_see_the_old_content_until_a_rebuild_is_whole(opener):
 
 
 def test_compressed_runs_are_exact_after_rescoring_and_a_change_rewrites_none(tmp_path, monkeypatch):
-    monkeypatch.setattr(runs, "EXACT_ROWS", 1_000)
-    monkeypatch.setattr(runs, "_GATHERED_ROWS", 50)
-    monkeypatch.setattr(runs, "_SHORTLIST_BITS", 600 * WIDTH)
+    monkeypatch.setattr(shards, "EXACT_ROWS", 1_000)
+    monkeypatch.setattr(shards, "_GATHERED_ROWS", 50)
+    monkeypatch.setattr(shards, "_SHORTLIST_BITS", 600 * WIDTH)
     index = FaissIndex(tmp_path)
     index.rebuild([batch := points(range(1, 9_000), 1)], Cursor(1, "a"))
     codes = set(tmp_path.glob("*.codes"))
@@ -180,7 +180,7 @@ def test_while_qdrant_is_down_ingest_goes_on_and_then_it_catches_up(sqlite_setti
             with pytest.raises(IndexDownError, match="Qdrant"):
                 find(library, "flywheel")
         assert paths(find(library, "flywheel")) == ["new.txt"]
-        client = qdrant_index.connect(QDRANT, "")
+        client = qdrant.connect(QDRANT, "")
         for collection in client.get_collections().collections:  # a wiped volume
             if library.stores.state().name in collection.name:
                 client.delete_collection(collection.name)

@@ -10,7 +10,7 @@ from crossfind.catalog.database import Write, chunks
 from crossfind.catalog.files import PRESENT, update_files
 from crossfind.catalog.reading import Segment
 from crossfind.catalog.tables import assets, files, links, mentions, segments
-from crossfind.content import Modality
+from crossfind.model.content import Modality
 
 _LONGEST_MOMENT = 31  # seconds; bounds the index range that is searched for overlaps
 _MOST = 6  # linked segments of one segment

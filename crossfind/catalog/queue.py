@@ -9,9 +9,9 @@ from sqlalchemy import Connection
 from crossfind.catalog.database import Write, chunks
 from crossfind.catalog.files import FILE_COLUMNS, PRESENT, File, FileState, under, update_files
 from crossfind.catalog.tables import assets, files, roots, segments, tasks, vectors
-from crossfind.content import Kind, Modality
 from crossfind.media.formats import FORMATS
-from crossfind.media.pieces import Stage
+from crossfind.model.content import Kind, Modality
+from crossfind.model.stage import Stage
 
 # A turn is a rank within a round of this many. Earlier rounds are for uploads and folders moved to the front.
 ROUND = 100

@@ -14,8 +14,9 @@ from crossfind.catalog.files import PRESENT
 from crossfind.catalog.segments import PLACE_COLUMNS
 from crossfind.catalog.spaces import Cursor
 from crossfind.catalog.tables import assets, changes, files, links, roots, segments, vectors
-from crossfind.content import Floats, Ids, Kind, Modality
-from crossfind.media.pieces import Place
+from crossfind.model.content import Floats, Ids, Kind, Modality
+from crossfind.model.filter import ATTACHED, folder_tag, kind_tag
+from crossfind.model.place import Place
 
 
 class Location(NamedTuple):
@@ -29,6 +30,19 @@ class Location(NamedTuple):
     modified: int  # seconds since 1970
     offline: bool
     attached: bool  # to a record
+
+
+def tags_of(locations: Iterable[Location]) -> tuple[str, ...]:
+    """A segment is in every folder that holds a copy of its file."""
+    tags = set()
+    for location in locations:
+        tags.add(kind_tag(location.kind))
+        if location.attached:
+            tags.add(ATTACHED)
+        path = location.path
+        while path := path.rpartition("/")[0]:
+            tags.add(folder_tag(path))
+    return tuple(sorted(tags))
 
 
 class Segment(NamedTuple):

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from crossfind.catalog.files import PRESENT, FileState, under
 from crossfind.catalog.tables import assets, files, segments, tasks
-from crossfind.media.pieces import Stage
+from crossfind.model.stage import Stage
 
 STATUSES = ("indexed", "pending", "failed", "skipped", "missing")
 

@@ -9,8 +9,10 @@ from sqlalchemy import Connection
 
 from crossfind.catalog.database import Write, chunks
 from crossfind.catalog.tables import mentions, segments, vectors
-from crossfind.content import Floats, Modality, Text
-from crossfind.media.pieces import Piece, Place, Stage
+from crossfind.media.pieces import Piece
+from crossfind.model.content import Floats, Modality, Text
+from crossfind.model.place import Place
+from crossfind.model.stage import Stage
 
 PLACE_COLUMNS = [segments.c[name] for name in Place._fields]
 

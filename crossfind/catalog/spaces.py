@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 
 from crossfind.catalog.database import Write
 from crossfind.catalog.tables import collections, library, spaces
-from crossfind.content import Floats
 from crossfind.errors import UnavailableError
+from crossfind.model.content import Floats
 
 
 class Cursor(NamedTuple):

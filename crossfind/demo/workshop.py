@@ -8,8 +8,8 @@ import numpy as np
 import soundfile
 from PIL import Image, ImageDraw
 
-from crossfind.content import SAMPLE_RATE, Floats
 from crossfind.demo.writers import write_pdf, write_video
+from crossfind.model.content import SAMPLE_RATE, Floats
 
 _MANUAL = (
     "P-200 centrifugal pump\nInstallation and service manual. The drawing shows the motor, coupling, bearing housing, "

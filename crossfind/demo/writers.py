@@ -11,7 +11,7 @@ import pypdfium2 as pdfium
 from PIL.Image import Image
 from pypdfium2 import raw
 
-from crossfind.content import SAMPLE_RATE, Floats
+from crossfind.model.content import SAMPLE_RATE, Floats
 
 
 def write_pdf(path: Path, pages: Iterable[tuple[str, Image | None]]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
 from typing import Generic, TypeVar
 
-from crossfind.content import Floats, Item
+from crossfind.model.content import Floats, Item
 
 K = TypeVar("K", bound=Hashable)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crossfind.content import Floats
+from crossfind.model.content import Floats
 
 _STEPS = 200
 _BATCH = 768

@@ -7,8 +7,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from crossfind.content import Floats, Item, Modality, modality_of, unit
 from crossfind.errors import BadRequestError, UnavailableError
+from crossfind.model.content import Floats, Item, Modality, modality_of, unit
 from crossfind.settings import DETAILS
 
 

@@ -12,10 +12,10 @@ import torch
 import torchvision  # noqa: F401 (the processor needs it, and says so only when a video comes)
 import transformers
 
-from crossfind.content import SAMPLE_RATE, TOKEN_SIDE, Clip, Floats, Item, Picture, Sound, Text
 from crossfind.embedder.devices import torch_placement
 from crossfind.embedder.encoder import Encoder, Role
 from crossfind.errors import UnavailableError
+from crossfind.model.content import SAMPLE_RATE, TOKEN_SIDE, Clip, Floats, Item, Picture, Sound, Text
 from crossfind.settings import Settings
 
 # The makers' exact prompt is unpublished, and this is the best evidence for it. It is part of the space's identity.

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import urllib3
 
-from crossfind.content import SAMPLE_RATE, Floats, Item, Modality, Part, Picture, Sound, Text
 from crossfind.embedder.encoder import Encoder, Role
 from crossfind.errors import BadRequestError, UnavailableError
+from crossfind.model.content import SAMPLE_RATE, Floats, Item, Modality, Part, Picture, Sound, Text
 from crossfind.settings import DETAILS, Settings
 
 _RETRIES = urllib3.Retry(

@@ -10,10 +10,10 @@ import transformers
 from sentence_transformers import SentenceTransformer
 
 from crossfind.checkpoints import Checkpoint
-from crossfind.content import SAMPLE_RATE, Floats, Item, Modality, Part, Picture, Sound, Text
 from crossfind.embedder.devices import torch_placement
 from crossfind.embedder.encoder import Encoder, Role
 from crossfind.errors import UnavailableError
+from crossfind.model.content import SAMPLE_RATE, Floats, Item, Modality, Part, Picture, Sound, Text
 from crossfind.settings import Settings
 
 _NAMES: dict[Any, Modality] = {"text": Modality.TEXT, "image": Modality.PICTURE, "audio": Modality.SOUND}

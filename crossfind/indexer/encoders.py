@@ -16,7 +16,7 @@ from crossfind.settings import DEFAULT_MODEL, Settings
 def with_head(encoder: Encoder, head: bytes | None) -> Encoder:
     if head is None:
         return encoder
-    from crossfind.embedder.tuning.tuned import TunedEncoder
+    from crossfind.embedder.tuned import TunedEncoder
 
     return TunedEncoder(encoder, head)
 

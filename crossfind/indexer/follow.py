@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from crossfind.catalog import reading, spaces
 from crossfind.catalog.reading import Segment
 from crossfind.catalog.spaces import Cursor
-from crossfind.content import Ids
+from crossfind.model.content import Ids
 
 
 def follow(

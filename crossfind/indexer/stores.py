@@ -7,9 +7,9 @@ from crossfind.catalog.database import Catalog
 from crossfind.catalog.spaces import State
 from crossfind.embedder.models import EncoderLoader
 from crossfind.errors import UnavailableError
-from crossfind.indexer.collections import Collections
 from crossfind.indexer.encoders import Encoders
-from crossfind.indexer.keywords import KeywordIndex
+from crossfind.indexer.keywords.fts5 import KeywordIndex
+from crossfind.indexer.vectors.collections import Collections
 from crossfind.settings import Settings
 
 

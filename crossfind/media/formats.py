@@ -3,9 +3,10 @@
 import importlib
 from dataclasses import dataclass
 
-from crossfind.content import Kind
 from crossfind.errors import UnreadableError, UnsupportedError
-from crossfind.media.pieces import Options, Reader, Source, Stage, encoding_of
+from crossfind.media.pieces import Options, Reader, Source, encoding_of
+from crossfind.model.content import Kind
+from crossfind.model.stage import Stage
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,11 @@ def _by_content(source: Source, head: bytes) -> str:
     claims_media = source.suffix in MEDIA_SUFFIXES
     if not claims_media and encoding_of(head):
         return "text"
-    from crossfind.media import stills
+    from crossfind.media.decoding import stills
 
     if stills.is_image(source):
         return "image"
-    from crossfind.media import containers
+    from crossfind.media.decoding import containers
 
     if found := containers.audio_or_video(source):
         return found
@@ -88,5 +89,5 @@ def _by_content(source: Source, head: bytes) -> str:
 
 def open_reader(source: Source, options: Options, format_name: str | None = None) -> Reader:
     module, name = FORMATS[format_name or identify(source)].reader.split(".")
-    reader: Reader = getattr(importlib.import_module(f"crossfind.media.{module}"), name)(source, options)
+    reader: Reader = getattr(importlib.import_module(f"crossfind.media.readers.{module}"), name)(source, options)
     return reader

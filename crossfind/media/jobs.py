@@ -9,11 +9,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from crossfind.content import SAMPLE_RATE, TOKEN_SIDE, Clip, Floats, Part, Picture, Sound, fit
 from crossfind.errors import TooLargeError, UnreadableError
 from crossfind.media import formats
-from crossfind.media.pieces import Options, Piece, Pieces, Place, Source, Stage
+from crossfind.media.pieces import Options, Piece, Pieces, Source
 from crossfind.media.workers import pulse
+from crossfind.model.content import SAMPLE_RATE, TOKEN_SIDE, Clip, Floats, Part, Picture, Sound, fit
+from crossfind.model.place import Place
+from crossfind.model.stage import Stage
 
 T = TypeVar("T")
 
@@ -62,7 +64,7 @@ def read_query(source: Source, options: Options, start: float, end: float | None
             for pieces in stages
             for piece in itertools.islice((p for p in pieces if isinstance(p, Piece)), QUERY_PIECES)
         ]
-    from crossfind.media import recordings
+    from crossfind.media.readers import recordings
 
     pieces = _spread(list(recordings.sound_pieces([_excerpt(source, start, end)], start)))
     if isinstance(reader, recordings.Video):
@@ -78,7 +80,7 @@ def read_query(source: Source, options: Options, start: float, end: float | None
 
 def read_whole(source: Source, options: Options) -> Part:
     """A whole picture, sound or video as one part, with a frame a second as in the model's own recipe."""
-    from crossfind.media import containers, shots
+    from crossfind.media.decoding import containers, shots
 
     format_name = formats.identify(source)
     pixels = options.detail * TOKEN_SIDE**2
@@ -101,7 +103,7 @@ def read_whole(source: Source, options: Options) -> Part:
 
 
 def _excerpt(source: Source, start: float, end: float | None) -> Floats:
-    from crossfind.media import containers
+    from crossfind.media.decoding import containers
 
     first, last = int(start * SAMPLE_RATE), None if end is None else int(end * SAMPLE_RATE)
     blocks, position = [np.empty(0, np.float32)], 0

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from semantic_text_splitter import TextSplitter
 
-from crossfind.content import Text
-from crossfind.media.pieces import Piece, Place
+from crossfind.media.pieces import Piece
+from crossfind.model.content import Text
+from crossfind.model.place import Place
 
 PASSAGE_TOKENS = 300
 OVERLAP_TOKENS = 30

@@ -6,34 +6,19 @@ import hashlib
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from enum import IntEnum
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 
-from crossfind.content import Floats, Item, Modality, Picture, Sound, Text, modality_of
 from crossfind.errors import UnreadableError
 from crossfind.media import limits
+from crossfind.model.content import Floats, Item, Modality, Picture, Sound, Text, modality_of
+from crossfind.model.place import Place
+from crossfind.model.stage import Stage
 from crossfind.settings import DETAILS, Settings
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-
-
-class Stage(IntEnum):
-    """A pass over a file. The numbers are stored in the catalog."""
-
-    WORDS = 0  # text that the file already holds
-    PASSAGES = 1  # vectors for stored text; needs no reader
-    SCANS = 2  # OCR of pages that have no text of their own
-    GLANCE = 3  # a few frames of a long video, until MEDIA gets to it
-    MEDIA = 4  # pictures and sound
-    OCR = 5
-    SPEECH = 6
-
-
-ENCODED_STAGES = (Stage.GLANCE, Stage.MEDIA)  # their pieces are not stored, so they are encoded at once
-RESUMED_STAGES = (Stage.SCANS, Stage.OCR, Stage.SPEECH)  # too slow to read again from the start
 
 
 @dataclass(frozen=True)
@@ -74,24 +59,6 @@ def encoding_of(data: bytes) -> str | None:
 
     era = chardet.EncodingEra.MODERN_WEB  # the code pages of DOS and mainframes are only ever wrong guesses
     return chardet.detect(data, encoding_era=era, max_bytes=len(data) or 1, prefer_superset=True)["encoding"]
-
-
-class Place(NamedTuple):
-    """Where a piece is in its file."""
-
-    page: int | None = None
-    start: float | None = None
-    end: float | None = None
-    row: int | None = None
-    label: str | None = None  # the printed page number, sheet name or attachment name
-    section: str | None = None
-    part: str | None = None  # which embedded file, as indices joined by "/"
-    anchor: int | None = None  # pieces of one file with the same anchor belong together
-
-    @property
-    def position(self) -> float:
-        """How far into the file this is, for resuming."""
-        return self.page or self.end or 0
 
 
 @dataclass(frozen=True, eq=False)

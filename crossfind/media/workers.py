@@ -31,9 +31,9 @@ def pulse() -> None:
 
 
 @contextmanager
-def patient() -> Iterator[None]:
+def without_time_limit() -> Iterator[None]:
     """Suspend the time limit, for a wait that is not the file's fault, such as a model's download."""
-    _send("patient", None)
+    _send("untimed", None)
     yield
     _send("pulse", None)
 
@@ -77,7 +77,7 @@ class _Worker:
             self._jobs.write(pickle.dumps(job, pickle.HIGHEST_PROTOCOL))
             self._jobs.flush()
         while True:
-            self._deadline = None if kind == "patient" else time.monotonic() + self._settings.reader_seconds
+            self._deadline = None if kind == "untimed" else time.monotonic() + self._settings.reader_seconds
             try:
                 kind, value = pickle.load(self._results)
             except (EOFError, ValueError, pickle.UnpicklingError):
@@ -189,7 +189,7 @@ class _Forward(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.name.startswith("crossfind"):
             _send("log", record.getMessage())
-            _send("patient", None)
+            _send("untimed", None)
 
 
 def exit_with_parent() -> None:

@@ -4,7 +4,7 @@ from importlib import resources
 
 import numpy as np
 
-from crossfind.content import SAMPLE_RATE, Item, Picture, Sound, Text
+from crossfind.model.content import SAMPLE_RATE, Item, Picture, Sound, Text
 
 VERSION = 1  # raise it with any change here or in the text files: the vectors are cached
 _MEDIA = 12

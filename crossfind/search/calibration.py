@@ -13,9 +13,9 @@ import numpy as np
 
 from crossfind.catalog import reading
 from crossfind.catalog.spaces import Cursor, Space
-from crossfind.content import Floats, Ids, Item, Modality, unit
 from crossfind.embedder.encoder import Role
 from crossfind.indexer.stores import Stores
+from crossfind.model.content import Floats, Ids, Item, Modality, unit
 from crossfind.search import background
 
 # The spread of the centred cosine between unrelated things, within a modality and across two.

@@ -12,12 +12,12 @@ from sqlalchemy import Connection
 from crossfind.catalog import reading
 from crossfind.catalog.reading import Segment
 from crossfind.catalog.spaces import Space
-from crossfind.content import Floats, Modality
-from crossfind.indexer.collections import Collection
-from crossfind.indexer.keywords import KeywordIndex, Lookup
-from crossfind.indexer.scope import Scope
+from crossfind.indexer.keywords.fts5 import KeywordIndex, Lookup
+from crossfind.indexer.vectors.collections import Collection
+from crossfind.model.content import Floats, Modality
+from crossfind.model.filter import Filter
 
-Fetch: TypeAlias = Callable[[Scope, int], list[tuple[int, int]]]
+Fetch: TypeAlias = Callable[[Filter, int], list[tuple[int, int]]]
 
 DEPTH = 24  # candidates from one look into one index
 _PER_FILE = 6
@@ -34,7 +34,7 @@ class Finder:
     space: Space | None
     collection: Collection | None
     _loaded: dict[int, Segment | None] = field(default_factory=dict)
-    _fetched: dict[tuple[object, Scope], list[tuple[int, int]]] = field(default_factory=dict)
+    _fetched: dict[tuple[object, Filter], list[tuple[int, int]]] = field(default_factory=dict)
 
     def load(self, ids: Iterable[int]) -> list[Segment]:
         ids = list(dict.fromkeys(ids))
@@ -47,7 +47,12 @@ class Finder:
         return [segment for id_ in ids if (segment := self._loaded[id_])]
 
     def near(
-        self, direction: Floats | None, modality: Modality, scope: Scope, spread: bool = False, floor: float = -math.inf
+        self,
+        direction: Floats | None,
+        modality: Modality,
+        scope: Filter,
+        spread: bool = False,
+        floor: float = -math.inf,
     ) -> list[int]:
         if direction is None or self.collection is None:
             return []
@@ -62,10 +67,10 @@ class Finder:
             depth,
         )
 
-    def holding(self, lookup: Lookup, scope: Scope, spread: bool = False) -> list[int]:
+    def holding(self, lookup: Lookup, scope: Filter, spread: bool = False) -> list[int]:
         return self._take(lookup, partial(self.keywords.search, lookup), scope, spread, DEPTH)
 
-    def _take(self, key: object, fetch: Fetch, scope: Scope, spread: bool, depth: int) -> list[int]:
+    def _take(self, key: object, fetch: Fetch, scope: Filter, spread: bool, depth: int) -> list[int]:
         """With `spread`, no file gives more than a few, and the search goes on past files that fill the list."""
         taken: list[int] = []
         counts: Counter[int] = Counter()

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from crossfind.content import Kind, Modality
+from crossfind.model.content import Kind, Modality
 from crossfind.search.ranking import Match
 
 LONGEST_MOMENT = 45.0

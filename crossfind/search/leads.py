@@ -10,8 +10,8 @@ import numpy as np
 
 from crossfind.catalog import links
 from crossfind.catalog.reading import Segment
-from crossfind.content import Floats, Modality
-from crossfind.indexer.scope import ATTACHED, EVERYTHING, Scope
+from crossfind.model.content import Floats, Modality
+from crossfind.model.filter import ATTACHED, EVERYTHING, Filter
 from crossfind.search import signals
 from crossfind.search.calibration import Generic, Norm
 from crossfind.search.finder import Finder
@@ -50,7 +50,7 @@ def to_words(part: Part, finder: Finder, generic: Generic, encode: Callable[[str
     ids = [
         id_
         for example in examples
-        for scope in (EVERYTHING, Scope((frozenset({ATTACHED}),)))
+        for scope in (EVERYTHING, Filter((frozenset({ATTACHED}),)))
         for id_ in finder.near(example.direction(example.modality), example.modality, scope, spread=True)
     ]
     alike = _strong(part, finder, finder.load(ids), STRONG_EXAMPLE)
@@ -119,7 +119,7 @@ def _lead(
     signal = signal_for(say @ np.stack([vote.vector for vote in votes]) / say.sum())
     # Scaled to the ceiling, not cut at it: in a library all about pumps, every page would reach it.
     sources, ceiling = frozenset(segment.asset_id for segment in reached), votes[0].score - _STEP_COST
-    nearest = finder.load(finder.near(signal.direction(modality), modality, Scope(without_assets=sources))[:4])
+    nearest = finder.load(finder.near(signal.direction(modality), modality, Filter(without_assets=sources))[:4])
     gain, source_gain = (
         ceiling / float(signals.scores(signal, best, finder.space.width).max(initial=ceiling))
         for best in (nearest, [*nearest, *reached])

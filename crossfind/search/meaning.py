@@ -5,9 +5,9 @@ from functools import partial
 from crossfind.catalog import reading
 from crossfind.catalog.reading import Segment
 from crossfind.catalog.spaces import State
-from crossfind.content import Modality
 from crossfind.errors import BadRequestError, NotFoundError
 from crossfind.media.pieces import Source
+from crossfind.model.content import Modality
 from crossfind.search import leads
 from crossfind.search.calibration import Calibration
 from crossfind.search.finder import Finder

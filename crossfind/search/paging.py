@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from crossfind.catalog import reading
 from crossfind.catalog.reading import Segment
-from crossfind.indexer.scope import Scope
+from crossfind.model.filter import Filter
 from crossfind.search.finder import Finder
 from crossfind.search.grouping import Spot, group
 from crossfind.search.ranking import Ranking
@@ -15,7 +15,7 @@ from crossfind.search.signals import Example
 _FIRST_BLOCK = 20  # hits. A later block never reorders an earlier one, so paging is stable.
 
 
-def blocks(finder: Finder, ranking: Ranking, scope: Scope, by_file: bool, bar: float) -> Iterator[list[Spot]]:
+def blocks(finder: Finder, ranking: Ranking, scope: Filter, by_file: bool, bar: float) -> Iterator[list[Spot]]:
     """Rank what has been found so far, give out the best that are new, and then look twice as deep."""
     pool: dict[int, Segment] = {}
     shown_segments: set[int] = set()

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from crossfind.catalog.reading import Segment
-from crossfind.content import Floats, Modality
-from crossfind.indexer import keywords
-from crossfind.indexer.scope import Scope
-from crossfind.indexer.tokens import fold
+from crossfind.indexer.keywords import fts5 as keywords
+from crossfind.indexer.keywords.analyzer import fold
+from crossfind.model.content import Floats, Modality
+from crossfind.model.filter import Filter
 from crossfind.search import signals, terms
 from crossfind.search.finder import Finder
 from crossfind.search.signals import Signal
@@ -50,7 +50,7 @@ class Part:
     reason: str
     leads: list[Lead] = field(default_factory=list)
 
-    def candidates(self, finder: Finder, scope: Scope, spread: bool) -> list[int]:
+    def candidates(self, finder: Finder, scope: Filter, spread: bool) -> list[int]:
         looks = [(signal, modality) for signal in self.signals for modality in Modality] + [
             (lead.signal, lead.modality) for lead in self.leads
         ]
@@ -107,10 +107,10 @@ class WordsPart(Part):
         self._bodies: dict[int, str] = {}
         self._shares: dict[int, tuple[float, float]] = {}
 
-    def candidates(self, finder: Finder, scope: Scope, spread: bool) -> list[int]:
+    def candidates(self, finder: Finder, scope: Filter, spread: bool) -> list[int]:
         return super().candidates(finder, scope, spread) + self.holders(finder, scope, spread)
 
-    def holders(self, finder: Finder, scope: Scope, spread: bool = False) -> list[int]:
+    def holders(self, finder: Finder, scope: Filter, spread: bool = False) -> list[int]:
         return [id_ for lookup in self._lookups for id_ in finder.holding(lookup, scope, spread)]
 
     def direct(self, finder: Finder, segments: Sequence[Segment]) -> Scored:

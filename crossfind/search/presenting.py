@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from crossfind.catalog import links
 from crossfind.catalog.reading import Location
-from crossfind.content import Modality
+from crossfind.model.content import Modality
 from crossfind.search.grouping import Spot
 from crossfind.search.hits import Attachment, Hit
 from crossfind.search.terms import Terms

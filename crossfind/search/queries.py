@@ -10,7 +10,6 @@ import numpy as np
 
 from crossfind.catalog.database import chunks
 from crossfind.catalog.spaces import Space
-from crossfind.content import Floats, Item, Modality, Text
 from crossfind.embedder.batching import Batcher
 from crossfind.embedder.encoder import Role
 from crossfind.errors import BadRequestError, TooLargeError, UnreadableError
@@ -19,6 +18,7 @@ from crossfind.media import jobs
 from crossfind.media.passages import clean, one_line
 from crossfind.media.pieces import Options, Piece, Source
 from crossfind.media.workers import Workers
+from crossfind.model.content import Floats, Item, Modality, Text
 from crossfind.search.query import Query
 
 T = TypeVar("T")

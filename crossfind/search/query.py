@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
-from crossfind.content import Kind
 from crossfind.errors import BadRequestError, TooLargeError
 from crossfind.media.pieces import Source
+from crossfind.model.content import Kind
 
 MOST_CHARACTERS = 4_000
 MOST_FILES = 8

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from crossfind.catalog.reading import Segment
-from crossfind.content import Floats, Modality
-from crossfind.indexer.scope import Scope
+from crossfind.model.content import Floats, Modality
+from crossfind.model.filter import Filter
 from crossfind.search import signals
 from crossfind.search.finder import Finder
 from crossfind.search.parts import Part, WordsPart
@@ -31,7 +31,7 @@ class Ranking:
     parts: list[Part]
     against: list[Part]  # "not like this"
 
-    def candidates(self, finder: Finder, scope: Scope, spread: bool) -> list[int]:
+    def candidates(self, finder: Finder, scope: Filter, spread: bool) -> list[int]:
         ids = [id_ for part in self.parts for id_ in part.candidates(finder, scope, spread)]
         for modality in Modality if len(self.parts) > 1 or self.against else ():
             # What matches every part may be in no single part's best.

@@ -9,11 +9,12 @@ from sqlalchemy import Connection
 from crossfind.catalog import reading, spaces
 from crossfind.catalog.reading import Segment
 from crossfind.catalog.spaces import Space, State
-from crossfind.indexer import roots, widths
-from crossfind.indexer.collections import Collection
-from crossfind.indexer.scope import Scope, folder_tag, kind_tag
+from crossfind.indexer.sources import roots
 from crossfind.indexer.stores import Stores
+from crossfind.indexer.vectors import widths
+from crossfind.indexer.vectors.collections import Collection
 from crossfind.media.workers import Workers
+from crossfind.model.filter import Filter, folder_tag, kind_tag
 from crossfind.search.calibration import Calibration, chance
 from crossfind.search.finder import Finder
 from crossfind.search.grouping import Spot
@@ -107,13 +108,13 @@ class Searcher:
             self._calibration = Calibration(self._stores, space)
         return self._calibration
 
-    def _scope(self, connection: Connection, query: Query, given: list[Segment]) -> Scope:
+    def _scope(self, connection: Connection, query: Query, given: list[Segment]) -> Filter:
         """The query's filters. What it gave as an example is not an answer."""
         under = roots.normal_path(query.under)
         file = reading.assets_shown_as(connection, under) if under else []
         tags = [frozenset(map(kind_tag, query.kinds))] if query.kinds else []
         tags += [frozenset({folder_tag(under)})] if under and not file else []
-        return Scope(
+        return Filter(
             tags=tuple(tags),
             assets=frozenset(file) if file else None,
             segments=self._stores.keywords.records_with(query.fields) if query.fields else None,

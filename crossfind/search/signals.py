@@ -9,7 +9,7 @@ import numpy as np
 
 from crossfind.catalog import reading
 from crossfind.catalog.reading import Segment
-from crossfind.content import Floats, Modality, unit
+from crossfind.model.content import Floats, Modality, unit
 from crossfind.search.calibration import SPREAD_ACROSS, SPREAD_WITHIN, Generic, Norm
 
 

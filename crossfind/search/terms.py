@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from crossfind.indexer.tokens import UNSPACED, fold, tokens
+from crossfind.indexer.keywords.analyzer import UNSPACED, fold, tokens
 
 MOST_TERMS = 48
 

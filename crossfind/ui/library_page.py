@@ -4,10 +4,10 @@ from dataclasses import asdict
 
 import streamlit as st
 
-from crossfind.content import Kind
 from crossfind.errors import CrossfindError, UnavailableError
-from crossfind.indexer.status import Status
+from crossfind.indexer.upkeep.status import Status
 from crossfind.library import Library
+from crossfind.model.content import Kind
 from crossfind.ui import markup
 from crossfind.ui.query_form import KIND_NAMES
 

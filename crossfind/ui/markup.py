@@ -9,7 +9,7 @@ import streamlit as st
 from crossfind.errors import CrossfindError
 from crossfind.search.hits import Attachment, Hit
 from crossfind.search.terms import Terms
-from crossfind.search.viewing import Viewer
+from crossfind.viewer.viewer import Viewer
 
 _FIELDS = 12
 _CELL_CHARACTERS = 400

@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from crossfind.content import Kind
 from crossfind.errors import BadRequestError, UnreadableError
 from crossfind.library import Library
 from crossfind.media.pieces import Source
+from crossfind.model.content import Kind
 from crossfind.search.query import MOST_FILE_BYTES, MOST_FILES, parse_fields
 from crossfind.ui import markup
 

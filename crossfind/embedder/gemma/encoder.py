@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossfind.checkpoints import Checkpoint
-from crossfind.content import Clip, Floats, Ids, Item, Picture, Sound, Text
 from crossfind.embedder.encoder import Encoder, Role, States
 from crossfind.embedder.gemma.inputs import (
     FRAMES_PER_BLOCK,
@@ -22,6 +21,7 @@ from crossfind.embedder.gemma.inputs import (
     patches,
 )
 from crossfind.errors import TooLargeError
+from crossfind.model.content import Clip, Floats, Ids, Item, Picture, Sound, Text
 from crossfind.settings import Settings, cores
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from crossfind import memory
-from crossfind.content import Floats, fit
+from crossfind.model.content import Floats, fit
 
 if TYPE_CHECKING:
     from PIL.Image import Image

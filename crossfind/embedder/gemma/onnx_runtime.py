@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossfind import checkpoints, memory
-from crossfind.content import Floats, Ids
 from crossfind.embedder.gemma.inputs import SOFT, Tower
 from crossfind.errors import UnavailableError
+from crossfind.model.content import Floats, Ids
 from crossfind.settings import cores
 
 EXPORT_VERSION = 1  # raise it when export.py changes what it writes

@@ -12,11 +12,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from crossfind.content import Floats, Ids, unit
 from crossfind.embedder.devices import torch_placement
 from crossfind.embedder.encoder import States
 from crossfind.embedder.gemma.inputs import SOFT, Tower
 from crossfind.embedder.gemma.towers import load_tower
+from crossfind.model.content import Floats, Ids, unit
 from crossfind.settings import Settings
 
 # Compiling costs tens of seconds, so a tower is compiled only once it has spent about that long uncompiled.

@@ -1,0 +1,1 @@
+"""From queued files to segments and vectors."""

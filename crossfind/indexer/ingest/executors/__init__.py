@@ -1,0 +1,1 @@
+"""Where an ingest's reading and encoding run."""

@@ -1,0 +1,99 @@
+"""Gather what readers yield for a batch of tasks, and commit it a little at a time.
+
+An asset is fixed content, so its segments can be added as they come: a long file is searchable before its end, and
+keeps its progress across a crash. What an earlier run stored and this one did not yield goes when the task ends.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection
+
+from crossfind.catalog import queue, segments
+from crossfind.catalog.database import Write
+from crossfind.catalog.queue import Task
+from crossfind.catalog.segments import Key
+from crossfind.catalog.spaces import Space
+from crossfind.errors import UnreadableError, UnsupportedError
+from crossfind.indexer.ingest.read_ahead import DONE
+from crossfind.media.pieces import Notice, Piece
+from crossfind.model.stage import ENCODED_STAGES, RESUMED_STAGES, Stage
+
+
+@dataclass
+class _Progress:
+    stale: dict[Key, int]  # stored by an earlier run, and not yielded by this one so far
+    stored: set[Key] = field(default_factory=set)
+    held: list[Piece] = field(default_factory=list)
+    notice: str | None = None
+    outcome: object = None
+
+
+class TaskBatch:
+    def __init__(self, connection: Connection, tasks: Sequence[Task], detail: int, space: Space | None) -> None:
+        self._stage, self._detail = tasks[0].stage, detail
+        replaced = ENCODED_STAGES if self._stage is Stage.MEDIA else (self._stage,)
+        stored = segments.stored(connection, [task.asset_id for task in tasks], replaced)
+        self._open = {task: _Progress(stored[task.asset_id], set(stored[task.asset_id])) for task in tasks}
+        self._reached = {task: sorted({place.position for _, place in stored[task.asset_id]}) for task in tasks}
+        self._digests = {task: {digest for digest, _ in stored[task.asset_id]} for task in tasks}
+        self._embedded = (
+            segments.embedded(connection, space.id, set().union(*self._digests.values())) if space else set()
+        )
+        self.held = 0
+
+    def embedded(self, task: Task) -> set[bytes]:
+        """The digests of the task's pieces that an earlier run has encoded."""
+        return self._digests[task] & self._embedded
+
+    def resume_after(self, task: Task) -> float:
+        """The last page may have been cut short by the commit, so it is read again. Speech has no such groups."""
+        reached = self._reached[task] if self._stage is Stage.SPEECH else self._reached[task][:-1]
+        return reached[-1] if reached and self._stage in RESUMED_STAGES else 0
+
+    def take(self, task: Task, value: object) -> None:
+        if not (progress := self._open.get(task)):
+            return
+        if isinstance(value, Piece):
+            progress.held.append(value)
+            self.held += 1
+        elif isinstance(value, Notice):
+            progress.notice = progress.notice or value.reason
+        elif value is DONE or isinstance(value, UnreadableError):
+            progress.outcome = value
+
+    def pieces(self) -> list[Piece]:
+        return [piece for progress in self._open.values() for piece in progress.held]
+
+    def commit(self, write: Write, is_disturbed: Callable[[Task], bool]) -> None:
+        ready = [task for task, progress in self._open.items() if progress.held or progress.outcome]
+        queued = queue.current(write.connection, (task.id for task in ready))
+        new: list[tuple[Task, Piece]] = []
+        finished, stale = [], list[int]()
+        for task in ready:
+            progress = self._open[task]
+            if task.id not in queued or is_disturbed(task):
+                del self._open[task]
+                continue
+            for piece in progress.held:
+                key = piece.digest, piece.place
+                progress.stale.pop(key, None)
+                if key not in progress.stored:
+                    progress.stored.add(key)
+                    new.append((task, piece))
+            progress.held = []
+            if progress.outcome:
+                del self._open[task]
+                if progress.notice:
+                    queue.warn(write, task.asset_id, progress.notice)
+                if progress.outcome is DONE:
+                    finished.append(task)
+                    stale += [] if self._stage in RESUMED_STAGES else progress.stale.values()
+                else:
+                    queue.fail(write, task, str(progress.outcome), isinstance(progress.outcome, UnsupportedError))
+        segments.remove(write, stale)
+        segments.add(write, ((task.asset_id, piece) for task, piece in new), self._stage, self._detail)
+        queue.finish(write, (task.id for task in finished))
+        if self._stage not in ENCODED_STAGES:
+            queue.add(write, ((task.asset_id, Stage.PASSAGES, task.format, task.turn) for task, _ in new))
+        self.held = 0

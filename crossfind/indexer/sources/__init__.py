@@ -1,0 +1,1 @@
+"""Which files belong to the library: roots, what is left out, scans and uploads."""

@@ -1,0 +1,1 @@
+"""Backups, removal, moving to another model, and status."""

@@ -1,0 +1,102 @@
+"""Add, refit and remove collections at narrower widths, from the stored vectors alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crossfind.catalog import reading, spaces
+from crossfind.catalog.spaces import Space
+from crossfind.embedder import elastic
+from crossfind.errors import BadRequestError
+from crossfind.indexer.stores import Stores
+from crossfind.model.content import Modality
+
+NARROWEST = 32
+_SAMPLE = 4_096  # vectors of each modality
+_GROWTH = 2  # a projection is fitted again when the library has grown this many times over
+
+
+@dataclass(frozen=True)
+class Width:
+    width: int
+    method: str  # full, prefix or fitted
+    vectors: int
+
+
+def listing(stores: Stores) -> list[Width]:
+    space = stores.state().space
+    found = []
+    for collection in stores.collections.of(space):
+        collection.sync()
+        method = (
+            "fitted"
+            if collection.projection is not None
+            else "full"
+            if space and collection.width == space.width
+            else "prefix"
+        )
+        found.append(Width(collection.width, method, collection.index.count()))
+    return found
+
+
+def add(stores: Stores, width: int) -> None:
+    space, _ = stores.encoders.settle()
+    if not NARROWEST <= width <= space.width:
+        raise BadRequestError(f"a width must be from {NARROWEST} to {space.width}, the width of {space.model}")
+    if width not in (collection.width for collection in stores.collections.of(space)):
+        _build(stores, space, width)
+
+
+def remove(stores: Stores, width: int) -> None:
+    with stores.catalog.write() as write:
+        space = spaces.state(write.connection).space
+        present = list(spaces.widths(write.connection, space.id)) if space else []
+        if not space or width not in present:
+            raise unknown(width, present)
+        if len(present) == 1:
+            raise BadRequestError(f"{width} is the library's only width; add another first")
+        spaces.drop_collection(write, space.id, width)
+    stores.collections.save()
+
+
+def unknown(width: int, present: list[int]) -> BadRequestError:
+    have = ", ".join(map(str, present)) or "none yet"
+    return BadRequestError(
+        f"there is no collection of width {width}; the library has {have}. `crossfind widths add` makes one"
+    )
+
+
+def refit(stores: Stores) -> None:
+    """Fit again each projection that the library has outgrown."""
+    if not (space := stores.state().space):
+        return
+    with stores.catalog.read() as connection:
+        narrow = {width: id_ for width, id_ in spaces.widths(connection, space.id).items() if width < space.width}
+        size = reading.count_vectors(connection, space.id) if narrow else 0
+        outgrown = [
+            width
+            for width, id_ in narrow.items()
+            if size >= max(_fewest(space, width), _GROWTH * spaces.projection(connection, id_)[1])
+        ]
+    for width in outgrown:
+        _build(stores, space, width)
+
+
+def _fewest(space: Space, width: int) -> int:
+    """A projection fitted on few vectors serves later ones worse than a prefix does, if that was trained to."""
+    return max(512, 2 * width) if space.has_prefixes else 8
+
+
+def _build(stores: Stores, space: Space, width: int) -> None:
+    """The index is whole before the catalog names it, so searches go on meanwhile."""
+    with stores.catalog.read() as connection:
+        size = reading.count_vectors(connection, space.id)
+        fits = width < space.width and size >= _fewest(space, width)
+        blobs = [reading.sample(connection, space.id, modality, _SAMPLE)[1] for modality in Modality if fits]
+    samples = [np.frombuffer(b"".join(sample), "<f4").reshape(-1, space.width) for sample in blobs if sample]
+    matrix = elastic.projection(samples, width) if sum(map(len, samples)) >= _fewest(space, width) else None
+    with stores.catalog.lock("collections"):
+        stores.collections.make(space, width, matrix).save()
+        with stores.catalog.write() as write:
+            spaces.put_collection(write, space.id, width, matrix, size if fits else 0)
+    stores.collections.save()

@@ -1,0 +1,1 @@
+"""Pictures, sound and video from their containers."""

@@ -1,0 +1,108 @@
+"""Word, PowerPoint, OpenDocument and RTF."""
+
+import io
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from crossfind.media import limits
+from crossfind.media.passages import one_line
+from crossfind.media.readers.compound import Blocks, Compound, Embedded, Prose, check_unpacked
+from crossfind.media.readers.markup import html_blocks
+from crossfind.model.place import Place
+
+_WORD_STYLES = "p[style-name='Title'] => h1:fresh\ncomment-reference => sup"
+_RTF_PICTURE = re.compile(r"\\(?:png|jpeg)blip(?:\\[a-z]+-?\d*|\{[^{}]*\}|\s)*+([0-9a-fA-F\s]+)\}")
+
+
+class Word(Compound):
+    def blocks(self) -> Blocks:
+        import mammoth
+
+        check_unpacked(self.source)
+        pictures: dict[str, bytes] = {}
+
+        def keep(image: Any) -> dict[str, str]:
+            with image.open() as stream:
+                pictures[name := str(len(pictures))] = stream.read()
+            return {"src": name}
+
+        with self.source.open() as stream:
+            converted = mammoth.convert_to_html(
+                stream,
+                style_map=_WORD_STYLES,
+                convert_image=mammoth.images.img_element(keep),
+                external_file_access=False,
+            )
+        return html_blocks(converted.value, load=pictures.get)
+
+
+class PowerPoint(Compound):
+    def blocks(self) -> Blocks:
+        import pptx
+
+        check_unpacked(self.source)
+        with self.source.open() as stream:
+            slides = pptx.Presentation(stream).slides
+        limits.check(len(slides), limits.PAGES, "slides")
+        title = None
+        for number, slide in enumerate(slides, 1):
+            heading = one_line(slide.shapes.title.text) if slide.shapes.title else None
+            title = heading if number == 1 else title
+            place = Place(page=number, section=heading, anchor=number)
+            texts = list(_shape_texts(slide.shapes))
+            if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame):
+                texts.append(notes.text)
+            yield Prose("\n\n".join(texts), place, title)
+            for link in slide.part.rels.values():
+                if link.reltype.endswith(("/image", "/media")) and not link.is_external:
+                    yield Embedded(link.target_part.partname.filename, link.target_part.blob, place)
+
+
+def _shape_texts(shapes: Any) -> Iterator[str]:
+    for shape in shapes:
+        if shape.has_text_frame:
+            yield shape.text_frame.text.replace("\v", "\n")
+        elif getattr(shape, "has_table", False):
+            yield "\n".join(" | ".join(cell.text for cell in row.cells) for row in shape.table.rows)
+        elif getattr(shape, "has_chart", False) and shape.chart.has_title:
+            yield shape.chart.chart_title.text_frame.text
+        else:
+            yield from _shape_texts(getattr(shape, "shapes", ()))
+
+
+class OpenDocument(Compound):
+    def blocks(self) -> Blocks:
+        import odfdo
+
+        check_unpacked(self.source)
+        document = odfdo.Document(io.BytesIO(self.source.read()))
+        slides, stored = document.body.get_draw_pages(), set(document.parts)
+        limits.check(len(slides), limits.PAGES, "slides")
+        outermost = "[not(ancestor::table:table-row or ancestor::text:p or ancestor::text:h)]"
+        for number, sheet in enumerate(slides or [document.body], 1):
+            place = Place(page=number if slides else None, anchor=number)
+            lines = sheet.get_elements(
+                f"descendant::*[self::text:h or self::text:p or self::table:table-row]{outermost}"
+            )
+            yield Prose("\n\n".join(map(_odf_text, lines)), place, document.meta.title)
+            for image in sheet.get_images():
+                if image.url in stored and isinstance(data := document.get_part(image.url), bytes):
+                    yield Embedded(image.url, data, place)
+
+
+def _odf_text(element: Any) -> str:
+    if element.tag == "table:table-row":
+        return " | ".join(" ".join(line.inner_text for line in cell.get_paragraphs()) for cell in element.children)
+    return str(element.inner_text)
+
+
+class RichText(Compound):
+    def blocks(self) -> Blocks:
+        from striprtf.striprtf import rtf_to_text
+
+        markup, place = self.source.text(), Place(anchor=1)
+        yield Prose(rtf_to_text(markup, errors="replace"), place)  # type: ignore[no-untyped-call]
+        for picture in _RTF_PICTURE.finditer(markup):
+            digits = "".join(picture[1].split())
+            yield Embedded("picture", bytes.fromhex(digits[: len(digits) // 2 * 2]), place)

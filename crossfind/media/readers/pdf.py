@@ -1,0 +1,138 @@
+"""PDF: each page's text, its picture where it has figures or no text, and OCR of what the text layer lacks."""
+
+import bisect
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+import pypdfium2 as pdfium
+from PIL.Image import Image
+from pypdfium2 import raw
+
+from crossfind.errors import UnreadableError
+from crossfind.media import limits
+from crossfind.media.passages import one_line, passages
+from crossfind.media.pieces import Pieces, Reader
+from crossfind.media.readers.images import picture_pieces
+from crossfind.media.workers import pulse
+from crossfind.model.content import TOKEN_SIDE
+from crossfind.model.place import Place
+
+_FIGURE_SHARE = 0.04  # of the page; a logo is smaller
+_DRAWING_SEGMENTS = 300  # rules and plain tables have fewer
+_SCAN_CHARACTERS = 200  # a stamp, header or watermark is shorter; a page of text is longer
+
+
+class Pdf(Reader):
+    def words(self) -> Pieces:
+        for page, place, title in self._pages():
+            yield from passages(_text(page), place, title)
+
+    def media(self) -> Pieces:
+        detail = self.options.detail
+        for page, place, _ in self._pages():
+            if _has_images(page) or _has_drawing(page) or not _text(page).strip():
+                yield from picture_pieces(_render(page, 4 * detail * TOKEN_SIDE**2), place, detail)
+
+    def scans(self) -> Pieces:
+        return self._recognised(scanned=True)
+
+    def ocr(self) -> Pieces:
+        return self._recognised(scanned=False)
+
+    def extent(self) -> float:
+        with self._document() as document:
+            return len(document)
+
+    def picture(self, place: Place, pixels: int) -> Image:
+        with self._document() as document:
+            return _render(document[(place.page or 1) - 1], pixels)
+
+    def _recognised(self, scanned: bool) -> Pieces:
+        from crossfind.media.recognition import ocr
+
+        for page, place, title in self._pages(int(self.options.after)):
+            text = _text(page)
+            if (len(text) < _SCAN_CHARACTERS) != scanned or not (_has_images(page) or (scanned and _has_drawing(page))):
+                continue
+            runs = list(page.get_objects([raw.FPDF_PAGEOBJ_TEXT]))
+            hidden = raw.FPDF_TEXTRENDERMODE_INVISIBLE
+            if not scanned and any(raw.FPDFTextObj_GetTextRenderMode(run) == hidden for run in runs):
+                continue  # the scanner has done its own OCR
+            for run in runs:  # in memory only: text that is known already need not be recognised
+                raw.FPDFTextObj_SetTextRenderMode(run, hidden)
+            yield from ocr.pieces(_render(page, ocr.PIXELS), place, title, known=text)
+
+    def _pages(self, first: int = 0) -> Iterator[tuple[pdfium.PdfPage, Place, str | None]]:
+        with self._document() as document:
+            title, outline = _title(document), _outline(document)
+            starts = sorted(outline)
+            for index in range(first, len(document)):
+                pulse()
+                before = bisect.bisect_right(starts, index)
+                section = outline[starts[before - 1]] if before else None
+                place = Place(
+                    page=index + 1, label=one_line(document.get_page_label(index)), section=section, anchor=index + 1
+                )
+                with closing(document[index]) as page:
+                    yield page, place, title
+
+    @contextmanager
+    def _document(self) -> Iterator[pdfium.PdfDocument]:
+        with self.source.open() as stream:
+            try:
+                document = pdfium.PdfDocument(stream)
+            except pdfium.PdfiumError as error:
+                locked = error.err_code == raw.FPDF_ERR_PASSWORD
+                raise UnreadableError(
+                    "locked: this PDF needs a password" if locked else "damaged, or not a PDF"
+                ) from error
+            with closing(document):
+                limits.check(len(document), limits.PAGES, "pages")
+                yield document
+
+
+def _text(page: pdfium.PdfPage) -> str:
+    with closing(page.get_textpage()) as layer:
+        return str(layer.get_text_range(errors="replace"))
+
+
+def _title(document: pdfium.PdfDocument) -> str | None:
+    """The declared title, if the first page bears it out. Often it is a file name, or left over from a template."""
+    title = one_line(document.get_metadata_value("Title"))
+    return title if title and title.casefold() in " ".join(_text(document[0]).casefold().split()) else None
+
+
+def _outline(document: pdfium.PdfDocument) -> dict[int, str | None]:
+    """The first heading on each page that has one."""
+    headings: dict[int, str | None] = {}
+    for bookmark in document.get_toc():
+        if (target := bookmark.get_dest()) and (index := target.get_index()) is not None:
+            headings.setdefault(index, one_line(bookmark.get_title()))
+    return headings
+
+
+def _has_images(page: pdfium.PdfPage) -> bool:
+    area = 0.0
+    for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
+        bounds, inner = image.get_bounds(), image
+        while inner := inner.container:  # bounds inside a form are in the form's own units
+            bounds = inner.get_matrix().on_rect(*bounds)
+        area += (bounds[2] - bounds[0]) * (bounds[3] - bounds[1])
+    return area >= _FIGURE_SHARE * math.prod(page.get_size())
+
+
+def _has_drawing(page: pdfium.PdfPage) -> bool:
+    segments = curves = 0
+    for path in page.get_objects([raw.FPDF_PAGEOBJ_PATH]):
+        count = raw.FPDFPath_CountSegments(path)
+        segments += count
+        curves += count > 5  # more than a line or a box
+        if segments >= _DRAWING_SEGMENTS or curves >= 3:
+            return True
+    return False
+
+
+def _render(page: pdfium.PdfPage, pixels: int) -> Image:
+    image: Image = page.render(scale=math.sqrt(pixels / math.prod(page.get_size()))).to_pil().convert("RGB")
+    return image

@@ -1,0 +1,102 @@
+"""Audio and video: overlapping sound windows, shots, subtitles and speech, in constant memory."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from PIL.Image import Image
+
+from crossfind.errors import UnreadableError
+from crossfind.media.cues import moments
+from crossfind.media.decoding import containers
+from crossfind.media.pieces import Piece, Pieces, Reader
+from crossfind.model.content import SAMPLE_RATE, TOKEN_SIDE, Floats, Picture, Sound, fit
+from crossfind.model.place import Place, span
+
+WINDOW = 10 * SAMPLE_RATE
+HOP = 5 * SAMPLE_RATE
+GLANCE_SECONDS = 30
+_SILENCE = 1e-4  # peak to peak; about three steps of 16-bit sound
+
+
+def sound_pieces(blocks: Iterable[Floats], offset: float = 0) -> Iterator[Piece]:
+    for start, window in _windows(blocks):
+        if np.ptp(window) > _SILENCE:
+            yield Piece(Sound(window), span(offset + start / SAMPLE_RATE, offset + (start + len(window)) / SAMPLE_RATE))
+
+
+def _windows(blocks: Iterable[Floats]) -> Iterator[tuple[int, Floats]]:
+    start, held, length = 0, [], 0
+    for block in blocks:
+        held.append(block)
+        length += len(block)
+        while length >= WINDOW:
+            joined = np.concatenate(held)
+            yield start, joined[:WINDOW]
+            start, held, length = start + HOP, [joined[HOP:]], length - HOP
+    # After a full window, a tail of under a quarter second is the codec's padding.
+    if length > (WINDOW - HOP + SAMPLE_RATE // 4 if start else 0):
+        yield start, np.concatenate(held)
+
+
+class Audio(Reader):
+    def media(self) -> Pieces:
+        return sound_pieces(containers.samples(self.source))
+
+    def extent(self) -> float | None:
+        with containers.open_container(self.source) as container:
+            return containers.duration(container)
+
+    def speech(self) -> Pieces:
+        from crossfind.media.recognition import speech
+
+        return moments(speech.words(containers.samples(self.source), self.options))
+
+
+class Video(Audio):
+    def words(self) -> Pieces:
+        from crossfind.media.readers import subtitles
+
+        return subtitles.embedded(self.source)
+
+    def glance(self) -> Pieces:
+        is_long = (self.extent() or 0) > 10 * GLANCE_SECONDS
+        return self.pictures(every=GLANCE_SECONDS, keyframes=True) if is_long else iter(())
+
+    def media(self) -> Pieces:
+        return heapq.merge(
+            self.pictures(), sound_pieces(containers.samples(self.source)), key=lambda piece: piece.place.position
+        )
+
+    def ocr(self) -> Pieces:
+        from crossfind.media.decoding import shots
+        from crossfind.media.recognition import ocr
+
+        # Key frames only: encoders start one at each new slide, and the rest need not be decoded again.
+        with containers.open_container(self.source) as container:
+            for shot in shots.shots(shots.samples(container, shots.USUAL_SECONDS, keyframes=True)):
+                if (place := span(shot.start, shot.end)).position > self.options.after:
+                    yield from ocr.pieces(shot.image(ocr.PIXELS), place)
+
+    def pictures(self, start: float = 0, every: float = 0.5, keyframes: bool = False) -> Iterator[Piece]:
+        from crossfind.media.decoding import shots
+
+        detail = self.options.detail
+        with containers.open_container(self.source) as container:
+            containers.seek(container, start)
+            for shot in shots.shots(frame for frame in shots.samples(container, every, keyframes) if frame.end > start):
+                yield Piece(Picture(fit(shot.image(4 * detail * TOKEN_SIDE**2), detail)), span(shot.start, shot.end))
+
+    def picture(self, place: Place, pixels: int) -> Image:
+        from crossfind.media.decoding import shots
+
+        start = place.start or 0
+        wanted, shot = start + min(2, ((place.end or start + 2) - start) / 2), None
+        with containers.open_container(self.source) as container:
+            containers.seek(container, start)
+            for shot in shots.samples(container):
+                if shot.end > wanted:
+                    break
+            if shot is None:
+                raise UnreadableError("the video has no frame there")
+            return shot.image(pixels)

@@ -1,0 +1,113 @@
+"""CSV, spreadsheets, JSON and JSON Lines: one record a row."""
+
+import csv
+import datetime
+import io
+import itertools
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from crossfind.media import limits
+from crossfind.media.passages import clean, one_line, passages
+from crossfind.media.pieces import Notice, Pieces, Reader
+from crossfind.media.readers.records import record_pieces, table_pieces
+from crossfind.model.place import Place
+
+csv.field_size_limit(limits.TEXT_BYTES)
+
+
+class Delimited(Reader):
+    def words(self) -> Pieces:
+        text = self.source.text()
+        if text[:4].lower() == "sep=" and text[5:6] in "\r\n":  # Excel's hint, which it does not show as a row
+            separator, text = text[4], text[5:].removeprefix("\r").removeprefix("\n")
+        else:
+            separator = max("\t;,|", key=lambda separator: _regularity(text[:65_536], separator))
+        return table_pieces(_rows(text, separator))
+
+
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+
+def _regularity(sample: str, separator: str) -> tuple[int, int]:
+    """How many rows share the commonest width above one. `csv.Sniffer` is misled by titles and decimal commas."""
+    widths = Counter(len(row) for row in itertools.islice(_rows(sample, separator), 200) if len(row) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
+class Workbook(Reader):
+    def words(self) -> Pieces:
+        import python_calamine
+
+        from crossfind.media.readers.compound import check_unpacked
+
+        if self.source.suffix != ".xls":
+            check_unpacked(self.source)
+        workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(self.source.read()))
+        for name in workbook.sheet_names:
+            rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            yield from table_pieces((map(_shown, row) for row in rows), name)
+
+
+def _shown(value: object) -> str:
+    """A cell as a spreadsheet shows it: 7, not 7.0."""
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        value = value.date()
+    return "" if value is None else str(value)
+
+
+class Json(Reader):
+    def words(self) -> Pieces:
+        text = self.source.text()
+        try:
+            document = json.loads(text)
+        except json.JSONDecodeError as error:
+            if error.msg == "Extra data":
+                yield from _json_lines(text)
+            else:  # such as settings with comments, or an export that was cut off
+                yield Notice(f"not valid JSON, so it was read as plain text: {error}")
+                yield from passages(text, Place())
+            return
+        # Exports often wrap their records, as in {"total": 2, "issues": [...]}.
+        if isinstance(document, dict) and (lists := [key for key, value in document.items() if _is_records(value)]):
+            main = max(lists, key=lambda key: len(document[key]))
+            rest = "\n".join(f"{name}: {value}" for name, value in _flat({**document, main: None}))
+            if len(str(document[main])) > 2 * len(rest):
+                yield from passages(rest if len(rest) > 240 else "", Place())
+                document = document[main]
+        for number, record in enumerate(document if isinstance(document, list) else [document], 1):
+            yield from record_pieces(dict(_flat(record)), Place(row=number))
+
+
+class JsonLines(Reader):
+    def words(self) -> Pieces:
+        return _json_lines(self.source.text())
+
+
+def _json_lines(text: str) -> Pieces:
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        try:
+            yield from record_pieces(dict(_flat(json.loads(line) if line.strip() else None)), Place(row=number))
+        except json.JSONDecodeError:
+            yield Notice(f"line {number} is not valid JSON, and was read as plain text")
+            yield from passages(line, Place(row=number))
+
+
+def _is_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(entry, dict) for entry in value)
+
+
+def _flat(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    """Nested values under dotted names. A list of plain values is one field."""
+    if isinstance(value, list) and not any(isinstance(entry, dict | list) for entry in value):
+        value = "; ".join(map(_shown, value))
+    if isinstance(value, dict | list):
+        for key, entry in value.items() if isinstance(value, dict) else enumerate(value, 1):
+            yield from _flat(entry, f"{name}.{key}" if name else str(key))
+    elif text := clean(_shown(value)):
+        yield one_line(name) or "value", text

@@ -1,0 +1,39 @@
+"""Plain text, source code and Markdown."""
+
+import itertools
+import re
+
+from crossfind.media.passages import TITLE_CHARACTERS, clean, one_line, passages
+from crossfind.media.pieces import Pieces, Reader
+from crossfind.model.place import Place
+
+
+class PlainText(Reader):
+    def words(self) -> Pieces:
+        text = clean(self.source.text())
+        first, gap, _ = text.partition("\n\n")
+        is_title = gap and "\n" not in first and len(first) <= TITLE_CHARACTERS
+        return passages(text, Place(), first if is_title else None)
+
+
+class Markdown(Reader):
+    def words(self) -> Pieces:
+        from markdown_it import MarkdownIt
+
+        lines = self.source.text().splitlines()
+        front_matter = re.match(r"---\n(.*?\n)---\n", "\n".join(lines[:100]) + "\n", re.DOTALL)
+        skipped = front_matter[0].count("\n") if front_matter else 0
+        tokens = MarkdownIt().disable("inline").parse("\n".join([""] * skipped + lines[skipped:]))
+        headings = {
+            opening.map[0]: inline.content
+            for opening, inline in itertools.pairwise(tokens)
+            if opening.type == "heading_open" and opening.map
+        }
+        declared = front_matter and re.search(r"^title:(.+)$", front_matter[1], re.MULTILINE)
+        title = declared[1].strip(" \"'") if declared else next(iter(headings.values()), None)
+        carried = 0
+        for start, end in itertools.pairwise(sorted({0, *headings, len(lines)})):
+            # A heading with nothing under it goes with the next section.
+            if end == len(lines) or start not in headings or any(line.strip("=- ") for line in lines[start + 1 : end]):
+                yield from passages("\n".join(lines[carried:end]), Place(section=one_line(headings.get(start))), title)
+                carried = end

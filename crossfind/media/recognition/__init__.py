@@ -1,0 +1,1 @@
+"""Words from pictures and from speech."""

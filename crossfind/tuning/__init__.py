@@ -1,0 +1,1 @@
+"""From pairs of words and media to a tuned head."""

@@ -1,0 +1,1 @@
+"""Show what a hit points to: its text, page, picture, waveform or clip."""

@@ -1,0 +1,112 @@
+"""Show what a hit points to. Nothing is cached on disk, so nothing outlives a file's removal."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from crossfind.catalog import files, links, reading
+from crossfind.catalog.reading import Segment
+from crossfind.errors import BadRequestError, NotFoundError, UnreadableError
+from crossfind.indexer.sources.changes import checked_path
+from crossfind.indexer.sources.scan import stamp
+from crossfind.indexer.stores import Stores
+from crossfind.media.pieces import Source
+from crossfind.media.workers import Workers
+from crossfind.model.content import Kind
+from crossfind.model.place import Place
+
+if TYPE_CHECKING:
+    from crossfind.viewer.previews import Waveform
+
+CLIP_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Passage:
+    path: str
+    page: int | None
+    start: float | None
+    end: float | None
+    row: int | None
+    text: str
+    fields: dict[str, str] | None
+
+
+class Viewer:
+    def __init__(self, stores: Stores, workers: Workers) -> None:
+        self._stores, self._workers = stores, workers
+        self._small: Callable[..., Any] = lru_cache(512)(self._make)
+        self._large: Callable[..., Any] = lru_cache(4)(self._make)  # a player asks for the same clip several times
+
+    def file(self, file_id: int) -> tuple[Path, str]:
+        """Where an indexed file is on disk, and its path in the library."""
+        with self._stores.catalog.read() as connection:
+            file = files.get(connection, file_id)
+            roots = files.all_roots(connection, self._stores.settings.home)
+        if file is None or file.asset_id is None:
+            raise NotFoundError(f"the library has no file with id {file_id}")
+        try:
+            return checked_path(roots[file.root_id], file), file.path
+        except UnreadableError as error:
+            raise NotFoundError(f"{file.path} is not there now; its drive may be offline") from error
+
+    def passage(self, segment_id: int) -> Passage:
+        segment = self._segment(segment_id)
+        place = segment.place
+        with self._stores.catalog.read() as connection:
+            if place.page and not place.part:
+                texts = reading.texts_on_page(connection, segment.asset_id, place)
+            elif segment.text:
+                texts = [segment.text]
+            else:
+                ids = links.words_of(connection, [segment])[segment.id] or reading.first_of(
+                    connection, [segment.asset_id], 1
+                )
+                texts = [linked.text for linked in reading.visible(connection, ids, None) if linked.text]
+        return Passage(
+            segment.locations[0].path, place.page, place.start, place.end, place.row, "\n\n".join(texts), segment.fields
+        )
+
+    def thumbnail(self, segment_id: int, side: int) -> bytes:
+        return bytes((self._small if side <= 640 else self._large)("thumbnail", *self._source(segment_id), side))
+
+    def waveform(self, segment_id: int) -> "Waveform":
+        waveform: Waveform = self._small("waveform", *self._source(segment_id))
+        return waveform
+
+    def plays_in_browser(self, segment_id: int) -> bool:
+        version, source, place = self._source(segment_id)
+        return not place.part and bool(self._small("plays_in_browser", version, source))
+
+    def clip(self, segment_id: int, start: float | None, end: float | None) -> bytes:
+        version, source, place = self._source(segment_id)
+        end = (place.end if start is None else None) if end is None else end
+        start = place.start or 0 if start is None else start
+        end = start + 30 if end is None else end
+        if not 0 < end - start <= CLIP_SECONDS:
+            raise BadRequestError(f"a clip must end after its start, and last at most {CLIP_SECONDS} s")
+        return bytes(self._large("clip", version, source, place, start, end))
+
+    def glimpse(self, source: Source) -> tuple[Kind, bytes | None, float | None]:
+        from crossfind.viewer import previews
+
+        return self._workers.call(previews.glimpse, source)
+
+    def _make(self, name: str, _version: object, *arguments: object) -> Any:
+        from crossfind.viewer import previews
+
+        return self._workers.call(getattr(previews, name), *arguments)
+
+    def _segment(self, segment_id: int) -> Segment:
+        with self._stores.catalog.read() as connection:
+            found = reading.visible(connection, [segment_id], None)
+        if not found:
+            raise NotFoundError(f"the library has no hit with id {segment_id}")
+        return found[0]
+
+    def _source(self, segment_id: int) -> tuple[object, Source, Place]:
+        segment = self._segment(segment_id)
+        path, _ = self.file(segment.locations[0].file_id)
+        return stamp(path), Source(path.name, path), segment.place
