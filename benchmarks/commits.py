@@ -10,8 +10,7 @@ import numpy as np
 from benchmarks import inputs
 from benchmarks.harness import table, timed
 from crossfind.embedder.encoder import Encoder
-from crossfind.indexer.ingest.executors.local import Crew
-from crossfind.indexer.ingest.pipeline import Ingest
+from crossfind.indexer.ingest.executors.local import LocalExecutor
 from crossfind.library import Library
 from crossfind.media.jobs import Identity
 from crossfind.media.pieces import Encoded, Piece
@@ -35,11 +34,11 @@ class Instant(Encoder):
         return np.random.default_rng().random((len(items), self.width), np.float32)
 
 
-class Elsewhere(Crew):
+class Elsewhere(LocalExecutor):
     """Answers as a cluster's workers would, but at once."""
 
-    def __init__(self, stores, format_name, each):
-        super().__init__(stores)
+    def __init__(self, library, format_name, each):
+        super().__init__(library.settings, library.encoders)
         self._format, self._each = format_name, each
         self._texts = [inputs.prose(200, seed) for seed in range(each)]
         self._vector = unit(np.random.default_rng(0).normal(size=Instant.width))
@@ -63,9 +62,9 @@ def measure(scratch, database_url, name, count):
         (folder / f"{number}{suffix}").touch()
     settings = Settings(scratch / "home", scratch, "instant", database_url=database_url, ocr=False, transcripts=False)
     with Library(settings, lambda *_: Instant()) as library:
-        run = Ingest(library.stores, Elsewhere(library.stores, format_name, each))
-        seconds = timed(lambda: (library.add_folder(folder), run.run()))
-    return name, f"{run.embedded:,}", f"{run.embedded / seconds:,.0f}"
+        executor, embedded = Elsewhere(library, format_name, each), []
+        seconds = timed(lambda: (library.add_folder(folder), embedded.append(library.run_ingest(executor))))
+    return name, f"{embedded[0]:,}", f"{embedded[0] / seconds:,.0f}"
 
 
 def main():

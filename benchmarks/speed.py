@@ -24,7 +24,7 @@ from crossfind.embedder.encoder import Role
 from crossfind.embedder.models import load_encoder
 from crossfind.library import Library
 from crossfind.media.decoding import containers
-from crossfind.media.pieces import Source
+from crossfind.media.source import Source
 from crossfind.model.content import Picture, Sound, Text
 from crossfind.settings import DEFAULT_MODEL, Settings, cores
 

@@ -5,10 +5,10 @@ import hashlib
 import numpy as np
 
 from benchmarks import inputs
-from crossfind.catalog import files, tables
+from crossfind.catalog import roots, tables
 from crossfind.library import Library
-from crossfind.model.content import Kind, Modality, unit
-from crossfind.search.calibration import Calibration
+from crossfind.model.content import Modality, unit
+from crossfind.model.kind import Kind
 from crossfind.settings import Settings
 
 _PER_FILE = 20
@@ -22,14 +22,14 @@ _KINDS = (
 def build(home, size):
     """Vectors are blends of real ones, with noise. Its root is offline, so a scan leaves it alone."""
     with Library(Settings(home=home, cache=Settings.from_environment().cache)) as library:
-        stores, random = library.stores, np.random.default_rng(0)
-        space, _ = stores.encoders.settle()
-        real = {modality: Calibration(stores, space).background(modality) for modality in Modality}
-        real[Modality.TEXT] = np.concatenate([real[Modality.TEXT], Calibration(stores, space).background(None)])
-        with stores.catalog.write() as write:
-            root = files.add_root(write, home / "absent" / "synthetic")
+        random = np.random.default_rng(0)
+        space, _ = library.encoders.settle()
+        real = {modality: library.calibrations.of(space).background(modality) for modality in Modality}
+        real[Modality.TEXT] = np.concatenate([real[Modality.TEXT], library.calibrations.of(space).background(None)])
+        with library.catalog.write() as write:
+            root = roots.add(write, home / "absent" / "synthetic")
         for first in range(0, size // _PER_FILE, 1_000):
-            with stores.catalog.write() as write:
+            with library.catalog.write() as write:
                 rows = {table: [] for table in (tables.assets, tables.files, tables.segments, tables.vectors)}
                 for number in range(first, min(first + 1_000, size // _PER_FILE)):
                     _add_file(write, rows, root, space, number, real, random)

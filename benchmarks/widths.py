@@ -10,7 +10,6 @@ from crossfind.catalog import reading
 from crossfind.embedder import elastic
 from crossfind.library import Library
 from crossfind.model.content import Modality, unit
-from crossfind.search.calibration import Calibration
 from crossfind.settings import Settings
 
 
@@ -21,10 +20,10 @@ def agreement(queries, candidates, matrix, skip):
 
 
 def main():
-    with Library(Settings.from_environment()) as library, library.stores.catalog.read() as connection:
-        space = library.stores.state().space
+    with Library(Settings.from_environment()) as library, library.catalog.read() as connection:
+        space = library.state().space
         blobs = [reading.sample(connection, space.id, modality, 4_096)[1] for modality in Modality]
-        texts = Calibration(library.stores, space).generic.centred
+        texts = library.calibrations.of(space).generic.centred
     samples = [np.frombuffer(b"".join(own), "<f4").reshape(-1, space.width) for own in blobs if len(own) > 1]
     fit = [np.delete(sample, np.s_[::5], axis=0) for sample in samples]
     held, everything = np.concatenate([sample[::5] for sample in samples]), np.concatenate(samples)

@@ -66,7 +66,6 @@ def built(target: Path, message: str, *command: str) -> Path:
 
 
 def _download(model: str, revision: str | None, wanted: list[str]) -> Path:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import snapshot_download
 
     logger.info("Fetching %s. This happens once.", model)

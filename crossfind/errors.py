@@ -36,8 +36,30 @@ class UnavailableError(CrossfindError):
     """The model, disk or database is at fault. The run stops, and no file is blamed."""
 
 
+class StorageError(UnavailableError):
+    """The catalog or the keyword index cannot be used, so no stage of an ingest can go on."""
+
+
+class DamagedCatalogError(StorageError):
+    """Only a restore can mend it."""
+
+
+class EncodingError(UnavailableError):
+    """The model was reached, and failed. That may be its own fault, or one input's."""
+
+
 class IndexDownError(UnavailableError):
     """The index server is at fault. Searches fail, but an ingest goes on, since the catalog has everything."""
+
+
+def cause_of(error: BaseException) -> str:
+    """One line that says what went wrong, for any error."""
+    if isinstance(error, CrossfindError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    first_line = str(error).strip().partition("\n")[0][:300]
+    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
 
 
 @contextmanager

@@ -9,15 +9,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from crossfind.errors import BadRequestError
-from crossfind.media.pieces import Source
-from crossfind.model.content import Kind
+from crossfind.media.source import Source
 from crossfind.search.hits import Hit, Results
-from crossfind.search.query import Query
+from crossfind.search.request import Query
+from crossfind.search.schema import as_query, json_model
+
+_Asked = json_model("JudgedQuery", str)
 
 
 @dataclass(frozen=True)
 class Score:
+    """The means over one task's queries."""
+
     task: str
     queries: int
     success: float  # the share of queries with any right hit
@@ -88,17 +94,12 @@ def _parsed(
         """With only one root, its name may be left out."""
         return f"{roots[0]}/{path}" if path and len(roots) == 1 and path.partition("/")[0] != roots[0] else path
 
-    def listed(name: str) -> list[str]:
-        return [entry[name]] if isinstance(entry.get(name), str) else entry.get(name) or []
-
-    query = Query(
-        text=entry.get("text") or "",
-        files=tuple(Source(Path(name).name, (folder / name).absolute()) for name in listed("file")),
-        kinds=tuple(map(Kind, listed("kind"))),
-        under=in_library(entry.get("under") or ""),
-        group=entry.get("group", True),
-        width=width,
-        limit=k,
-    )
+    given = {name: value for name, value in entry.items() if name in _Asked.model_fields and value is not None}
+    try:
+        asked = dict(_Asked.model_validate({"limit": k, "width": width} | given))
+    except ValidationError as error:
+        raise ValueError(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from error
+    asked["under"] = in_library(asked["under"])
+    query = as_query(asked, lambda name: Source(Path(name).name, (folder / name).absolute()))
     relevant = [{"path": wanted} if isinstance(wanted, str) else wanted for wanted in entry["relevant"]]
     return str(entry.get("task", "")), query, [{**wanted, "path": in_library(wanted["path"])} for wanted in relevant]

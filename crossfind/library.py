@@ -1,69 +1,115 @@
-"""The facade that the command line, the API and the UI call."""
+"""The facade that the command line, the API and the UI call, and the only place that wires the parts together."""
 
 import logging
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
-from crossfind.catalog import files, queue, reports
-from crossfind.catalog.files import Root
-from crossfind.catalog.spaces import Space
+from crossfind.catalog import files, queue, reports, spaces
+from crossfind.catalog.database import Catalog, sqlite_file
+from crossfind.catalog.roots import UPLOADS, Root, all_roots
+from crossfind.catalog.spaces import Space, State
 from crossfind.embedder.devices import default_detail
 from crossfind.embedder.encoder import Role
 from crossfind.embedder.models import EncoderLoader, load_encoder
-from crossfind.errors import BadRequestError, CrossfindError, ForbiddenError, NotFoundError, needs_extra
-from crossfind.evaluation import Score, evaluate
+from crossfind.errors import BadRequestError, CrossfindError, ForbiddenError, IndexDownError, NotFoundError, needs_extra
+from crossfind.indexer import home, staging
+from crossfind.indexer.encoders import Encoders
+from crossfind.indexer.faults import Fault, Faults
+from crossfind.indexer.indexes import Indexes, wipe
+from crossfind.indexer.ingest import daemon, space_switch
 from crossfind.indexer.ingest.estimate import Estimate, estimate
-from crossfind.indexer.ingest.executors.local import Crew
+from crossfind.indexer.ingest.executors.interface import Executor
+from crossfind.indexer.ingest.executors.local import LocalExecutor
 from crossfind.indexer.ingest.pipeline import Ingest
-from crossfind.indexer.sources import roots, scan, uploads
-from crossfind.indexer.stores import Stores
-from crossfind.indexer.upkeep import backup, reindex, status
+from crossfind.indexer.keywords.fts5 import KeywordIndex
+from crossfind.indexer.sources import paths, roots, uploads
+from crossfind.indexer.sources.scan import Scanner
+from crossfind.indexer.sources.trash import Trash
+from crossfind.indexer.upkeep import backup, reindex, removal, screening, status
+from crossfind.indexer.upkeep.removal import Removed
 from crossfind.indexer.upkeep.status import Progress, Status
 from crossfind.indexer.vectors import widths
+from crossfind.indexer.vectors.collections import Collections
 from crossfind.indexer.vectors.widths import Width
-from crossfind.media.pieces import Options, Source
+from crossfind.media.pieces import Options
+from crossfind.media.source import Source
 from crossfind.media.workers import Workers
 from crossfind.model.content import Floats, Modality, Text
 from crossfind.model.stage import enabled_stages
-from crossfind.search import calibration
+from crossfind.search.calibration import Calibrations
 from crossfind.search.hits import Results
-from crossfind.search.query import Query
+from crossfind.search.queries import Queries
+from crossfind.search.request import Query
 from crossfind.search.searcher import Searcher
 from crossfind.settings import DEFAULT_MODEL, Settings, cores
 from crossfind.viewer.viewer import Viewer
 
 if TYPE_CHECKING:
+    from crossfind.evaluation import Score
     from crossfind.tuning.workflow import Report
 
 logger = logging.getLogger(__name__)
 
 
 class Library:
+    """One library: its catalog, indexes and uploads, and everything that can be done with them."""
+
     def __init__(self, settings: Settings, load: EncoderLoader = load_encoder) -> None:
         self.settings, self._load = settings, load
-        self.stores = Stores.open(settings, load)
+        home.prepare(settings.home)
+        self.catalog = catalog = Catalog(settings.home, settings.database_url)
+        self.encoders = Encoders(catalog, settings, load)
+        self.indexes = Indexes(KeywordIndex(catalog, settings.home / "keywords.db"), Collections(catalog, settings))
+        self.calibrations = Calibrations(catalog, self.encoders, settings.cache)
+        self.trash = Trash(settings.home)
+        self._faults = Faults(settings.home)
+        self._scanner = Scanner(catalog, settings, self._faults)
         self._workers = Workers(settings, most=max(2, min(cores(), 8)))
-        self._searcher = Searcher(self.stores, self._workers)
+        self._queries = Queries(settings, self.encoders, self._workers)
+        self._searcher = Searcher(catalog, self.indexes, self.encoders, self.calibrations, self._queries)
+        self.viewer = Viewer(catalog, settings, self._workers)
         self.demo_recording = settings.home / "demo" / "mystery-noise.wav"  # to try as a query
-        self.viewer = Viewer(self.stores, self._workers)
         self.allowed_folders = [
             Path(name).expanduser().resolve() for name in settings.allowed_folders.split(os.pathsep) if name
         ]
+        home.make_contents_private(settings.home, sqlite_file(settings.home, settings.database_url))
+        self._tidy_home()
+        if screening.screen(catalog, settings):
+            with suppress(IndexDownError):  # it stays due
+                wipe(catalog, self.indexes)
+
+    @classmethod
+    def restored(
+        cls, settings: Settings, source: Path, replace: bool = False, load: EncoderLoader = load_encoder
+    ) -> Self:
+        """Open the library after making it what a backup holds. It need not be able to open before."""
+        home.prepare(settings.home)
+        backup.restore(settings, source, replace)
+        library = cls(settings, load)
+        library.rescan()  # what has been ignored since the backup stays out
+        library._wipe()
+        return library
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._workers.close()
-        self.stores.close()
+        self.indexes.keywords.close()
+        self.catalog.close()
+
+    def state(self) -> State:
+        return spaces.read_state(self.catalog)
 
     def check(self) -> None:
         """Raise unless searches can be served."""
-        self.stores.encoders.check(self.stores.state())
+        self.encoders.check(self.state())
 
     # Searching
 
@@ -74,25 +120,31 @@ class Library:
         self, items: Sequence[Sequence[Text | Source]], role: Role, instruction: str | None, detail: int | None
     ) -> tuple[Space, Floats]:
         self.check()
-        return self._searcher.queries.embed(items, role, instruction, detail)
+        return self._queries.embed(items, role, instruction, detail)
 
     def modalities(self, space: Space) -> frozenset[Modality]:
-        return self.stores.encoders.of(space).modalities
+        return self.encoders.of(space).modalities
 
-    def evaluate(self, queries: Path, k: int, width: int | None) -> list[Score]:
+    def evaluate(self, queries: Path, k: int, width: int | None) -> "list[Score]":
+        from crossfind.evaluation import evaluate
+
         return evaluate(self.search, [root.name for root in self.roots()], queries, k, width)
 
     # Adding
 
     def add_folder(self, path: Path) -> str:
         """Queue what is new under `path`, and return the name of its root."""
-        root = roots.add(self.stores, path)
-        scan.scan(self.stores.catalog, self.settings, root)
+        root, relative = roots.add(self.catalog, path)
+        if line := self._scanner.rules(root).ignoring(relative):
+            logger.warning("%s stays out, since it is ignored by %s.", path, line.origin)
+        self._scanner.scan(root)
         return root.name
 
     def add_allowed_folder(self, text: str) -> str:
         """For callers who are not the operator. The answer does not tell whether a path outside exists."""
-        path = Path(os.path.realpath(os.path.expanduser(roots.without_nul(text))))
+        if not text.strip():
+            raise BadRequestError("the path is empty; name a folder on the server")
+        path = Path(os.path.realpath(os.path.expanduser(paths.without_nul(text))))
         if not any(path.is_relative_to(allowed) for allowed in self.allowed_folders):
             raise ForbiddenError(
                 "folders can be added only beneath those in CROSSFIND_ALLOWED_FOLDERS or named after `crossfind serve`"
@@ -109,143 +161,212 @@ class Library:
         self.add_folder(folder)
 
     def upload(self, streams: Sequence[tuple[str, BinaryIO]], records: Sequence[Mapping[str, object]]) -> list[str]:
-        return uploads.add(self.stores, streams, records)
+        """Store files and records, and queue them before all else. Returns their library paths."""
+        stored = uploads.store(self.settings.home, streams, records)
+        self._scanner.scan(roots.uploads(self.catalog))
+        return stored
 
     def rescan(self) -> None:
+        self._adopt_uploads()
         for root in self.roots():
-            scan.scan(self.stores.catalog, self.settings, root)
+            self._scanner.scan(root)
 
     # Ingesting
 
     def ingest(self, ray_address: str | None = None) -> int:
         """Do everything that is queued, after any other ingest. Returns how many segments this run encoded."""
         self.check()
-        with self.stores.catalog.lock("ingest"):
-            run = Ingest(self.stores, self._cluster(ray_address) if ray_address else Crew(self.stores))
-            run.run()
-        if run.embedded and not ray_address:
-            calibration.prepare(self.stores)
+        with self.catalog.lock("ingest"):
+            embedded = self.run_ingest(self._ray_executor(ray_address) if ray_address else None)
+        if embedded and not ray_address:
+            self.calibrations.prepare()
+        return embedded
+
+    def run_ingest(self, executor: Executor | None = None, should_stop: Callable[[], bool] = lambda: False) -> int:
+        """One run, for a caller that holds the ingest lock."""
+        run = Ingest(
+            catalog=self.catalog,
+            settings=self.settings,
+            encoders=self.encoders,
+            indexes=self.indexes,
+            scanner=self._scanner,
+            faults=self._faults,
+            executor=executor or LocalExecutor(self.settings, self.encoders),
+            should_stop=should_stop,
+        )
+        run.run()
         return run.embedded
 
     @contextmanager
     def indexing_in_background(self) -> Iterator[None]:
         """Watch the roots and ingest in another process, and get ready for the first search in this one."""
-        from crossfind.indexer.ingest.daemon import Indexer
-
         self.check()
+        self._adopt_uploads()
         threading.Thread(target=self._warm_up, daemon=True).start()
-        with closing(Indexer(self.settings, self._load, calibration.prepare)):
+        with ExitStack() as stack:
+            with suppress(TimeoutError):  # another server on this home has it
+                stack.enter_context(backup.serving_lock(self.settings.home))
+            work = partial(_index_for_ever, self.settings, self._load)
+            stack.enter_context(closing(daemon.Daemon(work, self._faults)))
             yield
 
-    def estimate(self, paths: Sequence[Path], detail: int | None) -> list[Estimate]:
-        state, encoders = self.stores.state(), self.stores.encoders
-        encoder = (
-            encoders.of(state.space)
-            if state.space
-            else self._load(self.settings, encoders.asked_for or DEFAULT_MODEL, None)
+    def estimate(self, locations: Sequence[Path], detail: int | None) -> list[Estimate]:
+        state = self.state()
+        model = self.encoders.asked_for or DEFAULT_MODEL
+        encoder = self.encoders.of(state.space) if state.space else self._load(self.settings, model, None)
+        return estimate(
+            locations, Options(self.settings, detail or state.detail or default_detail(self.settings)), encoder
         )
-        return estimate(paths, Options(self.settings, detail or state.detail or default_detail(self.settings)), encoder)
 
     def pause(self, paused: bool) -> None:
-        with self.stores.catalog.write() as write:
+        with self.catalog.write() as write:
             write.set(paused=paused)
 
     def retry(self) -> None:
-        with self.stores.catalog.write() as write:
+        with self.catalog.write() as write:
             queue.retry(write)
 
     def move_to_front(self, path: str) -> int:
-        with self.stores.catalog.write() as write:
-            if not (count := queue.move_to_front(write, roots.normal_path(path))):
+        with self.catalog.write() as write:
+            if not (count := queue.move_to_front(write, paths.required_path(path))):
                 raise NotFoundError(f"the library has nothing at {path}")
         return count
 
     def raise_detail(self, detail: int) -> None:
-        reindex.raise_detail(self.stores, detail)
+        reindex.raise_detail(self.catalog, detail)
 
     def start_reindex(self) -> None:
-        reindex.start(self.stores)
+        reindex.start(self.catalog, self.encoders)
+
+    def switch_anyway(self) -> None:
+        """End a move to another model that waits for offline or failed files. They are embedded when they are back."""
+        with self.catalog.lock("ingest"):
+            space_switch.switch_if_whole(self.catalog, self._faults, frozenset())
+            self.indexes.collections.save()
 
     def tune(self, table: Path | None, head: str | None) -> "Report":
         """On a table of pairs, or without one, on the library's links. An ingest then finishes the move."""
-        from crossfind.tuning import workflow as tuning
+        from crossfind.tuning import pairs, workflow
 
         self.check()
-        pairs = tuning.pairs_from_table(self._workers, table) if table else tuning.pairs_from_links(self.stores)
-        return tuning.tune(self.stores, self._workers, pairs, head)
+        found = pairs.from_table(self._workers, table) if table else pairs.from_links(self.catalog)
+        return workflow.Tuner(self.catalog, self.settings, self.encoders, self.calibrations, self._workers).tune(
+            found, head
+        )
 
     def undo_tuning(self) -> None:
-        reindex.start_without_head(self.stores)
+        reindex.start_without_head(self.catalog, self.encoders)
 
     # Looking
 
     def roots(self) -> list[Root]:
-        return roots.all_roots(self.stores)
+        return roots.all_roots(self.catalog)
 
     def is_empty(self) -> bool:
-        return all(root.name == files.UPLOADS for root in self.roots()) and not self.files(limit=1)
+        return all(root.is_uploads for root in self.roots()) and not self.files(limit=1)
 
     def status(self) -> Status:
-        return status.status(self.stores)
+        return status.status(self.catalog, self._faults, enabled_stages(self.settings))
 
     def progress(self) -> Progress:
-        return status.progress(self.stores)
+        return status.progress(self.catalog, self._faults, enabled_stages(self.settings))
+
+    def faults(self) -> list[Fault]:
+        with self.catalog.read() as connection:
+            return self._faults.current(all_roots(connection, self.settings.home))
 
     def files(self, under: str = "", after: int = 0, limit: int = 100) -> list[dict[str, Any]]:
-        with self.stores.catalog.read() as connection:
-            return reports.listing(connection, enabled_stages(self.settings), roots.normal_path(under), after, limit)
+        with self.catalog.read() as connection:
+            return reports.listing(connection, enabled_stages(self.settings), paths.normal_path(under), after, limit)
 
     def folders(self) -> list[str]:
-        with self.stores.catalog.read() as connection:
+        with self.catalog.read() as connection:
             return files.folders(connection)
 
     def library_path(self, text: str) -> str:
-        return roots.library_path(self.stores, text)
+        """The path in the library that a user at this machine means."""
+        return paths.library_path(self.catalog, text)
 
     def widths(self) -> list[Width]:
-        return widths.listing(self.stores)
+        return widths.listing(self.catalog, self.indexes.collections)
 
     # Upkeep
 
     def add_width(self, width: int) -> None:
         self.check()
-        widths.add(self.stores, width)
+        widths.add(self.catalog, self.indexes.collections, self.encoders.settle()[0], width)
 
     def remove_width(self, width: int) -> None:
-        widths.remove(self.stores, width)
+        widths.remove(self.catalog, self.indexes.collections, width)
 
     def relocate(self, name: str, path: Path) -> None:
-        scan.scan(self.stores.catalog, self.settings, roots.relocate(self.stores, name, path))
+        self._scanner.scan(roots.relocate(self.catalog, name, path))
 
-    def remove(self, path: str) -> int:
-        return roots.remove(self.stores, roots.normal_path(path))
+    def remove(self, path: str) -> Removed:
+        removed = removal.remove(self.catalog, self._scanner, self.trash, paths.required_path(path))
+        self._wipe()
+        return removed
+
+    def restore_from_trash(self, entry_id: str) -> list[str]:
+        with self.catalog.lock(removal.UPLOADS_LOCK):
+            restored = self.trash.restore(entry_id)
+        self._scanner.scan(roots.uploads(self.catalog))
+        return restored
 
     def prune(self) -> int:
-        """Finish hashing first: a file that was only moved must find its content still here."""
         self.rescan()
-        if "new files" in self.progress().waiting:
-            raise BadRequestError(
-                "some files are not read yet, and may be the missing ones under new names; run `crossfind ingest` first"
-            )
-        return roots.prune(self.stores)
+        count = removal.prune(self.catalog)
+        self._wipe()
+        return count
 
     def backup(self, target: Path) -> None:
-        backup.backup(self.stores, target)
+        backup.backup(self.catalog, target)
 
-    def restore(self, source: Path, replace: bool = False) -> None:
-        backup.restore(self.stores, source, replace)
+    def _wipe(self) -> None:
+        staging.clear_leftovers(self.settings.home)
+        wipe(self.catalog, self.indexes)
 
-    def _cluster(self, address: str) -> Crew:
+    def _tidy_home(self) -> None:
+        staging.clear_leftovers(self.settings.home)
+        self.trash.expire()
+        home.keep_reserve(self.settings.home)
+
+    def _adopt_uploads(self) -> None:
+        """The catalog may be older than they are, or new."""
+        if any((self.settings.home / UPLOADS).glob("[!.]*")):
+            roots.uploads(self.catalog)
+
+    def _ray_executor(self, address: str) -> Executor:
         # Ray reads these when it is imported. Left to itself, a stray call would start a cluster of its own.
-        os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_AUTO_CONNECT="0")
+        os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
         if address == "local":  # despite its name, this keeps a cluster on loopback on any system
             os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
         with needs_extra("ray"):
             from crossfind.indexer.ingest.executors.ray import RayExecutor
-        return RayExecutor(self.stores, self._load, address)
+        executor = RayExecutor(self.settings, self.encoders, self._load, address)
+        if executor.has_gpu and not self.state().detail:
+            self.raise_detail(default_detail(replace(self.settings, device="cuda")))
+        return executor
 
     def _warm_up(self) -> None:
         try:
-            self._searcher.warm_up()
+            self.search(Query("warm up"))
         except CrossfindError as error:
             logger.warning("Searching by meaning is not ready: %s", error)
+
+    def _watch_and_ingest(self) -> None:
+        from crossfind.indexer.sources.watcher import watch_roots
+
+        def ingest() -> None:
+            self._tidy_home()
+            self.run_ingest(should_stop=lambda: self.state().paused)
+            self.calibrations.prepare()
+
+        watching = self.catalog, self.settings, self._scanner, self._faults
+        threading.Thread(target=watch_roots, args=watching, daemon=True).start()
+        daemon.keep_ingesting(self.catalog, self._faults, ingest)
+
+
+def _index_for_ever(settings: Settings, load: EncoderLoader) -> None:
+    """The work of a server's indexer process."""
+    Library(settings, load)._watch_and_ingest()

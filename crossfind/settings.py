@@ -1,24 +1,22 @@
 """Every setting, read from `CROSSFIND_*` environment variables."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import platformdirs
 
 from crossfind.errors import BadRequestError
 
 DEFAULT_MODEL = "google/embeddinggemma-2"
-DETAILS = (70, 140, 280, 560, 1120)  # vision tokens a picture; the budgets that the model was trained with
-
-_SWITCH = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
-_CHOICES = {"precision": ("auto", "int8", "float32", "bfloat16")}
+_PREFIX = "CROSSFIND_"
 
 
 @dataclass(frozen=True)
 class Settings:
+    """A plain value, since every reader process is sent one and must start quickly."""
+
     home: Path = field(default_factory=lambda: platformdirs.user_data_path("crossfind", appauthor=False))
     cache: Path = field(default_factory=lambda: platformdirs.user_cache_path("crossfind", appauthor=False))
     model: str = ""  # empty: the library's own model, or the default for a new library
@@ -26,7 +24,7 @@ class Settings:
     model_seconds: int = 300
     trust_code_at: str = ""  # the one revision at which a model's own code may run
     device: str = "auto"
-    precision: str = "auto"
+    precision: Literal["auto", "int8", "float32", "bfloat16"] = "auto"
     database_url: str = field(default="", repr=False)  # empty: SQLite, in `home`
     qdrant_url: str = ""  # empty: FAISS, in `home`
     qdrant_api_key: str = field(default="", repr=False)
@@ -54,25 +52,29 @@ class Settings:
         return frozenset(name.strip().lower() for name in self.allowed_hosts.split(",") if name.strip())
 
     @classmethod
-    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
-        values = {}
-        for setting in fields(cls):
-            variable = f"CROSSFIND_{setting.name.upper()}"
-            if text := environment.get(variable, "").strip():
-                values[setting.name] = _parse(variable, text, setting.type, _CHOICES.get(setting.name))
-        return cls(**values)
+    def from_environment(cls) -> "Settings":
+        from pydantic import PositiveInt, ValidationError, create_model
+        from pydantic_settings import BaseSettings, SettingsConfigDict
 
+        class Environment(BaseSettings):
+            model_config = SettingsConfigDict(
+                env_prefix=_PREFIX, env_ignore_empty=True, str_strip_whitespace=True, validate_default=False
+            )
 
-def _parse(variable: str, text: str, kind: Any, choices: tuple[str, ...] | None) -> Any:
-    if kind is bool:
-        text, choices = text.lower(), tuple(_SWITCH)
-    if choices and text not in choices:
-        raise BadRequestError(f"{variable} is {text!r}; it must be one of {', '.join(choices)}")
-    if kind is int and not (text.isdecimal() and int(text) > 0):
-        raise BadRequestError(f"{variable} is {text!r}; it must be a whole number above 0")
-    if kind is Path:
-        return Path(text).expanduser().absolute()
-    return _SWITCH[text] if kind is bool else kind(text)
+        declared: dict[str, Any] = {
+            own.name: (PositiveInt if own.type is int else own.type, None) for own in fields(cls)
+        }
+        try:
+            given = create_model("Variables", __base__=Environment, **declared)().model_dump(exclude_unset=True)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise BadRequestError(
+                f"{_PREFIX}{str(fault['loc'][0]).upper()} is {fault['input']!r}: {fault['msg']}"
+            ) from error
+        folders: dict[str, Any] = {
+            name: value.expanduser().absolute() for name, value in given.items() if isinstance(value, Path)
+        }
+        return cls(**given | folders)
 
 
 def cores() -> int:

@@ -9,12 +9,14 @@ from hypothesis import settings as hypothesis_settings
 from crossfind.library import Library
 from crossfind.settings import Settings
 from tests import fakes
+from tests.commands import Commands
+from tests.support import environment
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 hypothesis_settings.load_profile("seeded")
 
-# Ray reads these on import: no statistics, and loopback only.
-os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_AUTO_CONNECT="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+# Ray reads these on import: loopback only.
+os.environ.update(RAY_ENABLE_AUTO_CONNECT="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
 
 POSTGRES = os.environ.get("TEST_POSTGRES_URL")
 
@@ -63,6 +65,15 @@ def settings(request, sqlite_settings):
 def library(settings):
     with Library(settings, fakes.load) as opened:
         yield opened
+
+
+@pytest.fixture
+def cf(settings, monkeypatch, capsys):
+    """The command line, in this process."""
+    for name, value in environment(settings).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(os, "nice", lambda _: 0)
+    return Commands(settings, capsys)
 
 
 @pytest.fixture

@@ -2,13 +2,16 @@
 
 import os
 import re
+import signal
 import sys
 import time
 import zlib
+from pathlib import Path
 
 import numpy as np
 
-from crossfind.embedder.encoder import Encoder
+from crossfind.embedder.encoder import Encoder, Role
+from crossfind.embedder.models import load_encoder
 from crossfind.errors import UnavailableError
 from crossfind.model.content import Picture, Sound, Text, unit
 
@@ -38,6 +41,7 @@ class FakeEncoder(Encoder):
                         f"{len(part.samples)} samples" if isinstance(part, Sound) else getattr(part, "text", ""),
                         file=stream,
                     )
+        _misbehave(items, role)
         time.sleep(float(os.environ.get("FAKE_SECONDS", 0)))
         vectors = np.stack([sum(map(self._part, item)) for item in items]).astype(np.float32)
         return np.roll(vectors, len(self.model), axis=1)
@@ -56,7 +60,19 @@ class FakeEncoder(Encoder):
         return unit(content) + direction(type(part).__name__) / 2
 
 
+def _misbehave(items, role):
+    """On one word, and on all candidates while the file that FAKE_FAULT names says how."""
+    switch = Path(os.environ.get("FAKE_FAULT", ""))
+    how = switch.read_text() if switch.is_file() and role is Role.CANDIDATE else None
+    if how == "die":
+        os.kill(os.getpid(), signal.SIGKILL)
+    if how or any("indigestible" in getattr(part, "text", "") for item in items for part in item):
+        raise RuntimeError("the tensor is the wrong shape")
+
+
 def load(settings, model, revision):
+    if settings.is_remote:
+        return load_encoder(settings, model, revision)
     if os.environ.get("FAKE_OFFLINE"):
         raise UnavailableError(f"could not download {model}; check the network")
     return FakeEncoder(model)

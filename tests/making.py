@@ -1,5 +1,6 @@
 """Files for tests."""
 
+import base64
 import io
 import wave
 from fractions import Fraction
@@ -87,6 +88,12 @@ def scenes(*shots):
     """Frames, five a second, for (image, seconds) pairs."""
     images = [image for image, seconds in shots for _ in range(round(seconds * 5))]
     return [(index / 5, image) for index, image in enumerate(images)]
+
+
+def private_key(kind="RSA "):
+    """The look of one, with random bytes inside."""
+    body = base64.encodebytes(np.random.default_rng(0).bytes(400)).decode()
+    return f"-----BEGIN {kind}PRIVATE KEY-----\n{body}-----END {kind}PRIVATE KEY-----\n"
 
 
 def put(folder, files):

@@ -3,7 +3,8 @@
 import numpy as np
 
 from crossfind.media import formats
-from crossfind.media.pieces import Options, Piece, Source
+from crossfind.media.pieces import Options, Piece
+from crossfind.media.source import Source
 from crossfind.model.content import Modality
 from crossfind.model.stage import Stage
 

@@ -14,10 +14,10 @@ import numpy as np
 
 from crossfind.catalog import links, reading
 from crossfind.library import Library
-from crossfind.media.pieces import Source
+from crossfind.media.source import Source
 from crossfind.model.content import Modality
 from crossfind.model.filter import EVERYTHING
-from crossfind.search.query import Query
+from crossfind.search.request import Query
 from crossfind.settings import Settings
 from tests import fakes
 
@@ -35,6 +35,11 @@ def ingest(library, *folders):
     return library.ingest()
 
 
+def restore(library, source, replace=False):
+    with Library.restored(library.settings, source, replace, fakes.load):
+        pass
+
+
 def find(library, text="", *files, **options):
     """The hits that are not weak."""
     query = Query(text, tuple(Source("query", data) for data in files), **options)
@@ -47,15 +52,14 @@ def paths(hits):
 
 def contents(library):
     """All that a library shows, without its ids, after checking that both indexes agree with the catalog."""
-    stores = library.stores
-    space = stores.state().space
-    with stores.catalog.read() as connection:
+    space = library.state().space
+    with library.catalog.read() as connection:
         segments = [
             segment for ids in reading.all_ids(connection) for segment in reading.visible(connection, ids, space.id)
         ]
         attached = links.attachments(connection, [segment.id for segment in segments])
     embedded = [segment for segment in segments if segment.modality is not None]
-    for collection in stores.collections.of(space):
+    for collection in library.indexes.collections.of(space):
         collection.sync()
         held = [
             id_
@@ -63,10 +67,10 @@ def contents(library):
             for id_, _ in collection.search(np.ones(space.width, "f4"), modality, EVERYTHING, 10_000)
         ]
         assert sorted(held) == sorted(segment.id for segment in embedded)
-    stores.keywords.sync()
+    library.indexes.keywords.sync()
     assert (
         {segment.id for segment in segments if segment.text}
-        <= stores.keywords.bodies(range(stores.state().counter)).keys()
+        <= library.indexes.keywords.bodies(range(library.state().counter)).keys()
         <= {segment.id for segment in segments}
     )
     return sorted(

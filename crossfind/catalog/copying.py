@@ -25,3 +25,4 @@ def copy(source: Catalog, target: Catalog) -> None:
         own = connection.execute(sa.select(library)).mappings().one()
         write.set(**{name: value for name, value in own.items() if name != "name"})  # a copy must not share its indexes
         write.skip_ids_to(own["counter"])
+        write.set(wipe_due=write.new_id())  # of whatever the target held before

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import secrets
+import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,7 +17,7 @@ from sqlalchemy import Connection, exc
 
 from crossfind.catalog import tables
 from crossfind.catalog.tables import changes, library, segments
-from crossfind.errors import BadRequestError, UnavailableError, needs_extra
+from crossfind.errors import BadRequestError, DamagedCatalogError, StorageError, UnavailableError, needs_extra
 
 T = TypeVar("T")
 
@@ -72,20 +73,24 @@ class Write:
             for chunk in chunks(sorted(self._touched))
         ]
         self.insert(changes, rows)
-        head = {"change_number": rows[-1]["number"], "change_token": rows[-1]["token"]} if rows else {}
-        self.set(counter=self.new_id(), **head)
+        last = {"change_number": rows[-1]["number"], "change_token": rows[-1]["token"]} if rows else {}
+        self.set(counter=self.new_id(), **last)
 
 
 class Catalog:
     def __init__(self, home: Path, url: str = "") -> None:
-        self._home = home
+        self.home = home
         self.engine = _engine(url, home)
         self.is_sqlite = self.engine.dialect.name == "sqlite"
-        with self.read() as connection:
-            stored = _revision(connection)
+        try:
+            with self.read() as connection:
+                stored = _revision(connection)
+            if stored != tables.REVISION:
+                self._migrate()
+        except BaseException:
+            self.close()
+            raise
         self.is_new = stored is None
-        if stored != tables.REVISION:
-            self._migrate()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -111,7 +116,7 @@ class Catalog:
     def lock(self, name: str, wait: bool = True) -> Iterator[bool]:
         """Yield whether the lock, shared by every process on this catalog, was had. A dead holder frees it."""
         if self.is_sqlite:
-            lock = filelock.FileLock(self._home / "locks" / name)
+            lock = filelock.FileLock(self.home / "locks" / name)
             with suppress(filelock.Timeout):
                 lock.acquire(blocking=wait)
             try:
@@ -135,6 +140,13 @@ class Catalog:
             with self._connect() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
+    def verify(self) -> None:
+        """Read every page of a SQLite catalog, and raise `DamagedCatalogError` if one is bad."""
+        if self.is_sqlite:
+            with self.read() as connection:
+                if (verdict := connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar()) != "ok":
+                    raise DamagedCatalogError(f"the catalog is damaged: {verdict}")
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -146,8 +158,13 @@ class Catalog:
         except (exc.DBAPIError, self.engine.dialect.loaded_dbapi.OperationalError) as error:
             if isinstance(error, exc.IntegrityError | exc.ProgrammingError | exc.DataError):
                 raise  # a bug of ours, not a fault of the database
-            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-            raise UnavailableError(f"the catalog at {self.engine.url.render_as_string()} failed: {cause}") from error
+            original = getattr(error, "orig", error)
+            cause, where = str(original).strip().partition("\n")[0], self.engine.url.render_as_string()
+            if is_damage(original):
+                raise DamagedCatalogError(
+                    f"the catalog at {where} is damaged ({cause}); run `crossfind restore BACKUP --replace`"
+                ) from error
+            raise StorageError(f"the catalog at {where} failed: {cause}") from error
 
     def _migrate(self) -> None:
         from alembic import command
@@ -176,19 +193,34 @@ class Catalog:
             connection.invalidate()  # it has foreign keys off
 
 
+def is_damage(error: BaseException) -> bool:
+    """Whether SQLite says that its file is corrupt."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def sqlite_file(home: Path, url: str) -> Path | None:
+    """Where the catalog is, unless it is in a server."""
+    parsed = _parsed(url, home)
+    return Path(parsed.database) if parsed.get_backend_name() == "sqlite" and parsed.database else None
+
+
 def _revision(connection: Connection) -> str | None:
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
     return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
 
 
-def _engine(url: str, home: Path) -> sa.Engine:
+def _parsed(url: str, home: Path) -> sa.URL:
     try:
-        parsed = sa.make_url(url) if url else sa.URL.create("sqlite", database=str(home / "catalog.db"))
+        return sa.make_url(url) if url else sa.URL.create("sqlite", database=str(home / "catalog.db"))
     except (exc.ArgumentError, ValueError) as error:
         raise BadRequestError(
             "CROSSFIND_DATABASE_URL is not a URL like postgresql://user:password@host/name"
         ) from error
+
+
+def _engine(url: str, home: Path) -> sa.Engine:
+    parsed = _parsed(url, home)
     if parsed.get_backend_name() in ("postgres", "postgresql"):
         with needs_extra("postgres"):
             return sa.create_engine(

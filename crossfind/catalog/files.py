@@ -1,22 +1,16 @@
-"""Roots, and the files found under them."""
+"""The files found under the roots."""
 
-import os
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from crossfind.catalog.database import Write, chunks
-from crossfind.catalog.tables import files, roots
-
-UPLOADS = "uploads"
-
-Stamp: TypeAlias = tuple[int, int]  # size and mtime in nanoseconds
+from crossfind.catalog.tables import assets, files
+from crossfind.model.stamp import Stamp
 
 
 class FileState(StrEnum):
@@ -24,28 +18,24 @@ class FileState(StrEnum):
     READ = "read"
     FAILED = "failed"
     SKIPPED = "skipped"
-
-
-@dataclass(frozen=True)
-class Root:
-    id: int
-    name: str
-    location: Path
-    offline: bool
-    excluded: frozenset[bytes]
-
-    def file(self, relative: bytes) -> Path:
-        return self.location / os.fsdecode(relative)
+    SECRET = "secret"  # skipped, until an ignore file lets it in
 
 
 class File(NamedTuple):
+    """A path under a root, as it was last seen, and the asset that it held."""
+
     id: int
     root_id: int
     relative: bytes
     path: str
     size: int
     mtime_ns: int
+    ctime_ns: int
     asset_id: int | None
+
+    @property
+    def stamp(self) -> Stamp:
+        return self.size, self.mtime_ns, self.ctime_ns
 
 
 FILE_COLUMNS = [files.c[name] for name in File._fields]
@@ -53,7 +43,12 @@ PRESENT = ~files.c.missing
 
 
 def shown(name: bytes) -> str:
+    """A name from the file system, as text."""
     return unicodedata.normalize("NFC", name.decode("utf-8", "backslashreplace"))
+
+
+def shown_path(root_name: str, relative: bytes) -> str:
+    return f"{root_name}/{shown(relative)}" if relative else root_name
 
 
 def under(path: str) -> sa.ColumnElement[bool]:
@@ -61,86 +56,86 @@ def under(path: str) -> sa.ColumnElement[bool]:
     return (files.c.path == path) | (sa.func.substr(files.c.path, 1, len(path) + 1) == path + "/")
 
 
-def all_roots(connection: Connection, home: Path) -> dict[int, Root]:
-    return {
-        row.id: Root(
-            row.id,
-            row.name,
-            Path(os.fsdecode(row.location)) if row.location else home / UPLOADS,
-            row.offline,
-            frozenset(filter(None, row.excluded.split(b"\0"))),
-        )
-        for row in connection.execute(sa.select(roots).order_by(roots.c.id))
-    }
+def where(connection: Connection, *conditions: sa.ColumnElement[bool]) -> list[File]:
+    return [File(*row) for row in connection.execute(sa.select(*FILE_COLUMNS).where(*conditions))]
 
 
-def add_root(write: Write, location: Path | None) -> int:
-    """Add a folder under its own name, made unique. None adds the uploads folder."""
-    name = UPLOADS
-    if location:
-        taken = {UPLOADS, *write.connection.scalars(sa.select(roots.c.name))}
-        name = base = shown(os.fsencode(location.name)) or "root"
-        for number in range(2, len(taken) + 2):
-            name = f"{base}-{number}" if name in taken else name
-    row = {
-        "id": (root_id := write.new_id()),
-        "name": name,
-        "location": os.fsencode(location or ""),
-        "offline": False,
-        "excluded": b"",
-    }
-    write.insert(roots, [row])
-    return root_id
-
-
-def update_root(write: Write, root_id: int, **values: object) -> None:
-    write.execute(roots.update().where(roots.c.id == root_id).values(**values))
-
-
-def exclude(write: Write, root_id: int, relatives: Iterable[bytes]) -> None:
-    update_root(write, root_id, excluded=b"\0".join(sorted(relatives)))
+def any_under(connection: Connection, path: str) -> bool:
+    return bool(connection.scalar(sa.select(sa.exists().where(under(path)))))
 
 
 def stamps(connection: Connection, root_id: int) -> dict[bytes, Stamp]:
     """The root's present files, as they were last seen."""
-    query = sa.select(files.c.relative, files.c.size, files.c.mtime_ns).where(files.c.root_id == root_id, PRESENT)
-    return {relative: (size, mtime) for relative, size, mtime in connection.execute(query).all()}
+    query = sa.select(files.c.relative, files.c.size, files.c.mtime_ns, files.c.ctime_ns)
+    rows = connection.execute(query.where(files.c.root_id == root_id, PRESENT)).all()
+    return {relative: (size, mtime, ctime) for relative, size, mtime, ctime in rows}
 
 
-def record_scan(
-    write: Write, root: Root, changed: Mapping[bytes, Stamp], turns: Mapping[bytes, int], gone: Collection[bytes]
-) -> None:
-    """Queue new and changed files, show those that are back, and hide those that are gone."""
-    known = {}
-    for chunk in chunks([*changed, *gone]):
-        rows = write.execute(sa.select(*FILE_COLUMNS).where(files.c.root_id == root.id, files.c.relative.in_(chunk)))
-        known.update({row.relative: File(*row) for row in rows})
-    new, edited, back = [], [], []
-    for relative, (size, mtime) in sorted(changed.items()):
-        values = {
-            "size": size,
-            "mtime_ns": mtime,
-            "state": FileState.NEW,
-            "reason": None,
-            "missing": False,
-            "turn": turns[relative],
-        }
-        if not (file := known.get(relative)):
-            path = f"{root.name}/{shown(relative)}" if relative else root.name
-            new.append(values | {"id": write.new_id(), "root_id": root.id, "relative": relative, "path": path})
-        elif (file.size, file.mtime_ns) != (size, mtime):
-            edited.append(values | {"file": file.id})
-        else:
+def offline(connection: Connection, root_id: int) -> set[bytes]:
+    query = sa.select(files.c.relative).where(files.c.root_id == root_id, files.c.offline, PRESENT)
+    return set(connection.scalars(query))
+
+
+def secrets(connection: Connection, root_id: int) -> dict[File, bool]:
+    """The root's files that look like secrets, and whether each has been let in."""
+    is_secret = files.c.admitted | (files.c.state == FileState.SECRET)
+    query = sa.select(files.c.admitted, *FILE_COLUMNS).where(files.c.root_id == root_id, is_secret)
+    return {File(*row): admitted for admitted, *row in connection.execute(query)}
+
+
+def of_kinds(connection: Connection, kinds: Collection[str]) -> list[File]:
+    return where(connection, files.c.asset_id.in_(sa.select(assets.c.id).where(assets.c.kind.in_(kinds))))
+
+
+def stamp_columns(stamp: Stamp) -> dict[str, Any]:
+    return dict(zip(("size", "mtime_ns", "ctime_ns"), stamp, strict=True))
+
+
+def record_changes(write: Write, root_id: int, root_name: str, changed: Mapping[bytes, tuple[Stamp, int]]) -> None:
+    """Queue new and changed files, each with its stamp and turn, and show those that are back."""
+    known = _named(write.connection, root_id, changed)
+    new, edited, back, touched = [], [], [], []
+    for relative, (stamp, turn) in sorted(changed.items()):
+        values = stamp_columns(stamp) | {"state": FileState.NEW, "reason": None, "missing": False, "turn": turn}
+        if relative not in known:
+            place = {"root_id": root_id, "relative": relative, "path": shown_path(root_name, relative)}
+            new.append(values | place | {"id": write.new_id()})
+            continue
+        file, was_missing = known[relative]
+        if file.stamp == stamp:
             back.append({"file": file.id, "missing": False})
+        else:
+            edited.append(values | {"file": file.id})
+        if was_missing or file.mtime_ns != values["mtime_ns"]:  # the indexes hold nothing else of a stamp
+            touched.append(file.asset_id)
     write.insert(files, new)
-    for rows_to_update in (
-        edited,
-        back,
-        [{"file": known[relative].id, "missing": True} for relative in gone if relative in known],
-    ):
-        update_files(write, rows_to_update)
-    write.touch_assets(file.asset_id for file in known.values())
+    update_files(write, edited)
+    update_files(write, back)
+    write.touch_assets(touched)
     write.set(links_stale=True)
+
+
+def record_gone(write: Write, root_id: int, relatives: Collection[bytes]) -> None:
+    """Hide these files. They keep their vectors until `prune`."""
+    gone = [file for file, _ in _named(write.connection, root_id, relatives).values()]
+    update_files(write, [{"file": file.id, "missing": True, "offline": False} for file in gone])
+    write.touch_assets(file.asset_id for file in gone)
+    write.set(links_stale=True)
+
+
+def record_offline(write: Write, root_id: int, relatives: Collection[bytes], is_offline: bool) -> None:
+    for chunk in chunks(relatives):
+        which = files.c.root_id == root_id, files.c.relative.in_(chunk)
+        write.execute(files.update().where(*which).values(offline=is_offline))
+
+
+def _named(connection: Connection, root_id: int, relatives: Iterable[bytes]) -> dict[bytes, tuple[File, bool]]:
+    query = sa.select(*FILE_COLUMNS, files.c.missing).where(files.c.root_id == root_id)
+    return {
+        row.relative: (File(*row[:-1]), row.missing)
+        for chunk in chunks(relatives)
+        for row in connection.execute(query.where(files.c.relative.in_(chunk)))
+    }
 
 
 def update_files(write: Write, rows: list[dict[str, Any]]) -> None:
@@ -151,8 +146,12 @@ def update_files(write: Write, rows: list[dict[str, Any]]) -> None:
 
 def refuse(write: Write, file: File, state: FileState, reason: str) -> None:
     """The file's present content is not searchable, so what it held before must not be shown either."""
-    update_files(write, [{"file": file.id, "state": state, "reason": reason, "asset_id": None}])
-    write.touch_assets([file.asset_id])
+    update_files(write, [{"file": file.id, "state": state, "reason": reason, "asset_id": None, "admitted": False}])
+    if file.asset_id:
+        write.touch_assets([file.asset_id])
+        write.set(links_stale=True)
+        if state is FileState.SECRET:
+            write.set(wipe_due=write.new_id())
 
 
 def unchanged(connection: Connection, candidates: Iterable[File]) -> set[int]:
@@ -165,6 +164,10 @@ def unchanged(connection: Connection, candidates: Iterable[File]) -> set[int]:
 def get(connection: Connection, file_id: int) -> File | None:
     row = connection.execute(sa.select(*FILE_COLUMNS).where(files.c.id == file_id, PRESENT)).first()
     return File(*row) if row else None
+
+
+def is_hashed(connection: Connection, file_id: int) -> bool:
+    return bool(connection.scalar(sa.select(files.c.state == FileState.READ).where(files.c.id == file_id)))
 
 
 def folders(connection: Connection) -> list[str]:

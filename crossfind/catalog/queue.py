@@ -8,9 +8,10 @@ from sqlalchemy import Connection
 
 from crossfind.catalog.database import Write, chunks
 from crossfind.catalog.files import FILE_COLUMNS, PRESENT, File, FileState, under, update_files
-from crossfind.catalog.tables import assets, files, roots, segments, tasks, vectors
+from crossfind.catalog.tables import assets, files, segments, tasks, vectors
 from crossfind.media.formats import FORMATS
-from crossfind.model.content import Kind, Modality
+from crossfind.model.content import Modality
+from crossfind.model.kind import Kind
 from crossfind.model.stage import Stage
 
 # A turn is a rank within a round of this many. Earlier rounds are for uploads and folders moved to the front.
@@ -21,17 +22,20 @@ INSPECT_RANK, INSPECT_MEDIA_RANK = 2, 4  # hashing hours of video must not hold 
 _RANKS = {Stage.WORDS: 1, Stage.PASSAGES: 10, Stage.SCANS: 20, Stage.GLANCE: 50, Stage.OCR: 80, Stage.SPEECH: 70}
 _MEDIA_RANKS = {Kind.DOCUMENT: 30, Kind.IMAGE: 40, Kind.AUDIO: 41, Kind.VIDEO: 60}
 
-_ONLINE = PRESENT & files.c.root_id.in_(sa.select(roots.c.id).where(~roots.c.offline))
+_ONLINE = PRESENT & ~files.c.offline
 _READABLE = _ONLINE & (files.c.state == FileState.READ)
 _WAITING = _ONLINE & (files.c.state == FileState.NEW)
 
 
 class Task(NamedTuple):
+    """One stage that an asset waits for, with a file to read it from."""
+
     id: int
     asset_id: int
     stage: Stage
     turn: int
     format: str
+    hash: bytes
     file: File
 
 
@@ -57,6 +61,10 @@ def interrupting(turn: int) -> int:
     return turn - rank + (INSPECT_MEDIA_RANK + 1 if rank > INSPECT_MEDIA_RANK else 0)
 
 
+def has_new_files(connection: Connection) -> bool:
+    return connection.scalar(sa.select(files.c.id).where(_WAITING).limit(1)) is not None
+
+
 def files_at(connection: Connection, turn: int, limit: int) -> list[File]:
     query = sa.select(*FILE_COLUMNS).where(_WAITING, files.c.turn == turn).order_by(files.c.id).limit(limit)
     return [File(*row) for row in connection.execute(query)]
@@ -65,7 +73,7 @@ def files_at(connection: Connection, turn: int, limit: int) -> list[File]:
 def tasks_at(connection: Connection, turn: int, stages: Collection[Stage], limit: int) -> list[Task]:
     """Tasks of one stage, each with a file to read it from."""
     query = (
-        sa.select(tasks, assets.c.format)
+        sa.select(tasks, assets.c.format, assets.c.hash)
         .join(assets)
         .where(tasks.c.turn == turn, _is_open(stages))
         .order_by(tasks.c.id)
@@ -77,7 +85,9 @@ def tasks_at(connection: Connection, turn: int, stages: Collection[Stage], limit
         .order_by(_READABLE)
     )
     best = {row.asset_id: File(*row) for row in connection.execute(copies)}
-    return [Task(row.id, row.asset_id, Stage(row.stage), row.turn, row.format, best[row.asset_id]) for row in rows]
+    return [
+        Task(row.id, row.asset_id, Stage(row.stage), row.turn, row.format, row.hash, best[row.asset_id]) for row in rows
+    ]
 
 
 def remaining(connection: Connection, stages: Collection[Stage]) -> tuple[int, dict[Stage, int]]:
@@ -114,7 +124,11 @@ def attach(write: Write, found: Iterable[tuple[File, bytes, str]], turn: int) ->
         write,
         [{"file": file.id, "state": FileState.READ, "asset_id": known[digest, name]} for file, digest, name in found],
     )
-    write.touch_assets([*known.values(), *(file.asset_id for file, _, _ in found)])
+    moves = [(file.asset_id, known[digest, name]) for file, digest, name in found]
+    write.touch_assets(asset_id for old, now in moves if old != now for asset_id in (old, now))
+    # The same content, but something about the file has changed, and that may be why it failed.
+    same = [now for old, now in moves if old == now]
+    write.execute(tasks.update().where(tasks.c.asset_id.in_(same), ~tasks.c.skipped).values(failure=None))
     write.set(links_stale=True)
 
 
@@ -141,10 +155,10 @@ def finish(write: Write, task_ids: Iterable[int]) -> None:
     write.execute(tasks.delete().where(tasks.c.id.in_(list(task_ids))))
 
 
-def fail(write: Write, task: Task, reason: str, skipped: bool) -> None:
+def fail(write: Write, task: Task, reason: str, skipped: bool, alone: bool = False) -> None:
     """A file whose words or pictures cannot be read would only fail, or hang, again in each later stage."""
     which = tasks.c.id == task.id
-    if task.stage in (Stage.WORDS, Stage.MEDIA):
+    if task.stage in (Stage.WORDS, Stage.MEDIA) and not alone:
         which |= (tasks.c.stage > task.stage) & (tasks.c.stage != Stage.PASSAGES)
     write.execute(
         tasks.update().where(tasks.c.asset_id == task.asset_id, which).values(failure=reason, skipped=skipped)
@@ -156,12 +170,11 @@ def warn(write: Write, asset_id: int, warning: str) -> None:
 
 
 def retry(write: Write) -> None:
+    """Files are hashed again first: one that was mended may no longer be the content that failed."""
+    has_failed = files.c.asset_id.in_(sa.select(tasks.c.asset_id).where(tasks.c.failure.is_not(None)))
+    was_refused = files.c.state.in_([FileState.FAILED, FileState.SKIPPED, FileState.SECRET])
+    write.execute(files.update().where(has_failed | was_refused).values(state=FileState.NEW, reason=None))
     write.execute(tasks.update().where(tasks.c.failure.is_not(None)).values(failure=None))
-    write.execute(
-        files.update()
-        .where(files.c.state.in_([FileState.FAILED, FileState.SKIPPED]))
-        .values(state=FileState.NEW, reason=None)
-    )
 
 
 def move_to_front(write: Write, path: str) -> int:
@@ -184,11 +197,8 @@ def _rank(turn: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
 
 def embed_again(write: Write, without_vector_in: int | None = None, below_detail: int | None = None) -> None:
     """Queue the assets that have a segment with no vector in a space, or a picture below a detail."""
-    has_vector = sa.exists().where(vectors.c.space_id == without_vector_in, vectors.c.digest == segments.c.digest)
-    lacking = segments.c.detail < below_detail if below_detail else segments.c.modality.is_not(None) & ~has_vector
-    query = sa.select(assets.c.id, assets.c.format, segments.c.modality).join(segments).where(lacking).distinct()
-    stages = {Modality.TEXT: Stage.PASSAGES, Modality.PICTURE: Stage.MEDIA, Modality.SOUND: Stage.MEDIA}
-    add(write, [(id_, stages[modality], name, 0) for id_, name, modality in write.execute(query).all()])
+    lacking = segments.c.detail < below_detail if below_detail else ~_has_vector(without_vector_in)
+    add(write, _embedding_tasks(write.connection, lacking))
     write.execute(
         tasks.update().where(tasks.c.skipped).values(failure=None, skipped=None)
     )  # another model may take them
@@ -196,3 +206,35 @@ def embed_again(write: Write, without_vector_in: int | None = None, below_detail
     query = sa.select(tasks.c.asset_id, assets.c.format, tasks.c.turn).join(assets)
     under_way = write.execute(query.where(tasks.c.stage == Stage.MEDIA, tasks.c.failure.is_(None))).all()
     add(write, [(id_, Stage.MEDIA, name, turn) for id_, name, turn in under_way])
+
+
+def left_behind(connection: Connection, source: int, target: int, modalities: Iterable[Modality]) -> list[str]:
+    """The paths of the files that have a vector in one space, of these modalities, and lack it in the other."""
+    owners = sa.select(segments.c.asset_id).where(_only_in(source, target, modalities))
+    query = sa.select(files.c.path).where(files.c.asset_id.in_(owners), PRESENT)
+    return sorted(connection.scalars(query))
+
+
+def catching_up(
+    connection: Connection, source: int, target: int, modalities: Iterable[Modality]
+) -> list[tuple[int, Stage, str, int]]:
+    """What `add` must be given to embed those files in the other space, less the tasks that are there already."""
+    queued = set(connection.execute(sa.select(tasks.c.asset_id, tasks.c.stage)).all())
+    wanted = _embedding_tasks(connection, _only_in(source, target, modalities))
+    return [task for task in wanted if task[:2] not in queued]
+
+
+def _has_vector(space_id: int | None) -> sa.ColumnElement[bool]:
+    return sa.exists().where(vectors.c.space_id == space_id, vectors.c.digest == segments.c.digest)
+
+
+def _only_in(source: int, target: int, modalities: Iterable[Modality]) -> sa.ColumnElement[bool]:
+    return segments.c.modality.in_([*map(int, modalities)]) & _has_vector(source) & ~_has_vector(target)
+
+
+def _embedding_tasks(connection: Connection, which: sa.ColumnElement[bool]) -> list[tuple[int, Stage, str, int]]:
+    query = sa.select(assets.c.id, assets.c.format, segments.c.modality).join(segments)
+    rows = connection.execute(query.where(segments.c.modality.is_not(None), which).distinct())
+    return [
+        (id_, Stage.PASSAGES if modality == Modality.TEXT else Stage.MEDIA, name, 0) for id_, name, modality in rows
+    ]

@@ -13,9 +13,10 @@ from crossfind.catalog.database import chunks
 from crossfind.catalog.files import PRESENT
 from crossfind.catalog.segments import PLACE_COLUMNS
 from crossfind.catalog.spaces import Cursor
-from crossfind.catalog.tables import assets, changes, files, links, roots, segments, vectors
-from crossfind.model.content import Floats, Ids, Kind, Modality
+from crossfind.catalog.tables import assets, changes, files, links, segments, vectors
+from crossfind.model.content import Floats, Ids, Modality
 from crossfind.model.filter import ATTACHED, folder_tag, kind_tag
+from crossfind.model.kind import Kind
 from crossfind.model.place import Place
 
 
@@ -101,10 +102,10 @@ _LOCATIONS = (
         assets.c.kind,
         assets.c.format,
         files.c.mtime_ns,
-        roots.c.offline,
+        _shown.c.offline,
     )
     .add_columns(sa.exists().where(links.c.file_id == files.c.id))
-    .select_from(_WITH_SHOWN.join(assets, assets.c.id == _shown.c.asset_id).join(roots, roots.c.id == _shown.c.root_id))
+    .select_from(_WITH_SHOWN.join(assets, assets.c.id == _shown.c.asset_id))
     .where(files.c.asset_id.in_(_IDS), PRESENT, ~_shown.c.missing)
 )
 

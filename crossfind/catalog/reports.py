@@ -28,6 +28,7 @@ def _status(stages: Collection[Stage]) -> sa.Label[str]:
     return sa.case(
         (files.c.missing, "missing"),
         (files.c.state == FileState.NEW, "pending"),
+        (files.c.state == FileState.SECRET, "skipped"),
         (files.c.state != FileState.READ, files.c.state),
         (files.c.asset_id.not_in(sa.select(tasks.c.asset_id).where(wanted)), "indexed"),
         (sa.exists().where(_OWN_TASK, tasks.c.failure.is_not(None), tasks.c.skipped), "skipped"),
@@ -57,7 +58,7 @@ def segment_count(connection: Connection) -> int:
 
 def problems(connection: Connection, stages: Collection[Stage]) -> list[tuple[str, str]]:
     failed = sa.select(tasks.c.asset_id).where(tasks.c.failure.is_not(None))
-    suspect = files.c.state.in_([FileState.FAILED, FileState.SKIPPED]) | files.c.asset_id.in_(failed)
+    suspect = files.c.state.in_([FileState.FAILED, FileState.SKIPPED, FileState.SECRET]) | files.c.asset_id.in_(failed)
     query = sa.select(files.c.path, sa.func.coalesce(files.c.reason, _FAILURE).label("reason"), _status(stages)).where(
         PRESENT, suspect
     )

@@ -8,7 +8,9 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from crossfind.catalog.database import Write, chunks
-from crossfind.catalog.tables import mentions, segments, vectors
+from crossfind.catalog.spaces import Space
+from crossfind.catalog.tables import mentions, released, segments, vectors
+from crossfind.errors import UnavailableError
 from crossfind.media.pieces import Piece
 from crossfind.model.content import Floats, Modality, Text
 from crossfind.model.place import Place
@@ -71,8 +73,29 @@ def add(write: Write, pieces: Iterable[tuple[int, Piece]], stage: Stage, detail:
 
 def remove(write: Write, segment_ids: Collection[int]) -> None:
     for chunk in chunks(segment_ids):
+        release(write, segments.c.id.in_(chunk))
         write.execute(segments.delete().where(segments.c.id.in_(chunk)))
     write.touch(segment_ids)
+
+
+def release(write: Write, which: sa.ColumnElement[bool]) -> None:
+    """Note that these segments, which are about to go, no longer need their vectors."""
+    digests = sa.select(segments.c.digest).where(which, segments.c.digest.is_not(None))
+    write.execute(released.insert().from_select(["digest"], digests))
+
+
+def texts_holding(connection: Connection, phrases: Iterable[str]) -> list[tuple[int, str]]:
+    """The asset id and text of each segment that has one of the phrases. This reads every segment."""
+    has_one = sa.or_(*(segments.c.text.contains(phrase) for phrase in phrases))
+    return list(connection.execute(sa.select(segments.c.asset_id, segments.c.text).where(has_one)).all())
+
+
+def drop_misfits(write: Write, space: Space) -> bool:
+    """Delete the vectors that do not have their space's width. Returns whether there were any."""
+    misfit = (vectors.c.space_id == space.id) & (sa.func.length(vectors.c.vector) != 4 * space.width)
+    users = sa.select(segments.c.id).where(segments.c.digest.in_(sa.select(vectors.c.digest).where(misfit)))
+    write.touch(write.connection.scalars(users))
+    return bool(write.execute(vectors.delete().where(misfit)).rowcount)
 
 
 def embedded(connection: Connection, space_id: int, digests: Iterable[bytes]) -> set[bytes]:
@@ -90,12 +113,14 @@ def unembedded_texts(
     return [(id_, Text(text, title)) for id_, text, title in connection.execute(_UNEMBEDDED, values)]
 
 
-def add_vectors(write: Write, space_id: int, by_digest: Mapping[bytes, Floats]) -> None:
+def add_vectors(write: Write, space: Space, by_digest: Mapping[bytes, Floats]) -> None:
     """Store those that are new, and that a segment needs: its file may have been removed while they were computed."""
-    for chunk in chunks(by_digest.keys() - embedded(write.connection, space_id, by_digest)):
+    if other := {len(vector) for vector in by_digest.values()} - {space.width}:
+        raise UnavailableError(space.other_width(min(other)))
+    for chunk in chunks(by_digest.keys() - embedded(write.connection, space.id, by_digest)):
         users = write.execute(sa.select(segments.c.id, segments.c.digest).where(segments.c.digest.in_(chunk))).all()
         blobs = {digest: by_digest[digest].astype("<f4").tobytes() for _, digest in users}
         write.insert(
-            vectors, [{"space_id": space_id, "digest": digest, "vector": blob} for digest, blob in blobs.items()]
+            vectors, [{"space_id": space.id, "digest": digest, "vector": blob} for digest, blob in blobs.items()]
         )
         write.touch(id_ for id_, _ in users)

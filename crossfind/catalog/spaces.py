@@ -1,14 +1,14 @@
 """The library's own row, its spaces and their collections."""
 
 import hashlib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from crossfind.catalog.database import Write
+from crossfind.catalog.database import Catalog, Write
 from crossfind.catalog.tables import collections, library, spaces
 from crossfind.errors import UnavailableError
 from crossfind.model.content import Floats
@@ -23,6 +23,8 @@ class Cursor(NamedTuple):
 
 @dataclass(frozen=True)
 class Space:
+    """What makes vectors comparable: a model, its revision and width, and a tuned head."""
+
     id: int
     model: str
     revision: str
@@ -34,19 +36,37 @@ class Space:
     def identity(self) -> str:
         return f"{self.model}@{self.revision} {self.head_hash}".strip()
 
+    def frozen(self, space_id: int) -> "Space":
+        """The same model with no head, as it would be under that id."""
+        return replace(self, id=space_id, head_hash="")
+
+    def other_width(self, width: int) -> str:
+        return (
+            f"the library was built with {self.model} at width {self.width}, and that now gives vectors of width "
+            f"{width}. Serve the same model again, or run `crossfind reindex`"
+        )
+
 
 @dataclass(frozen=True)
 class State:
+    """The library's own row."""
+
     name: str
     counter: int  # moves with every write
-    head: Cursor
+    cursor: Cursor  # the newest change
     space: Space | None
     next_space: Space | None
     detail: int | None
     links_stale: bool
     paused: bool
-    fault: str | None
     runner: int | None
+    screened: int
+    wipe_due: int | None
+
+    @property
+    def spaces(self) -> list[Space]:
+        """Every space that is in use."""
+        return [space for space in (self.space, self.next_space) if space]
 
 
 _next = spaces.alias()
@@ -62,30 +82,35 @@ def state(connection: Connection) -> State:
     space, next_space = (
         Space(*part) if part[0] else None for part in (row[: len(_NAMES)], row[len(_NAMES) : 2 * len(_NAMES)])
     )
-    head = Cursor(row.change_number, row.change_token)
-    return State(
-        row.name, row.counter, head, space, next_space, row.detail, row.links_stale, row.paused, row.fault, row.runner
-    )
+    plain = {name: row._mapping[name] for name in ("detail", "links_stale", "paused", "runner", "screened", "wipe_due")}
+    return State(row.name, row.counter, Cursor(row.change_number, row.change_token), space, next_space, **plain)
+
+
+def read_state(catalog: Catalog) -> State:
+    """The state now, outside any other transaction."""
+    with catalog.read() as connection:
+        return state(connection)
+
+
+def all_spaces(connection: Connection) -> list[Space]:
+    return [Space(*row) for row in connection.execute(sa.select(*(spaces.c[name] for name in _NAMES)))]
 
 
 def add_space(
     write: Write, model: str, revision: str, width: int, has_prefixes: bool, head: bytes | None = None
 ) -> Space:
     """The space for this model and head, made with a full-width collection if the library has not had it before."""
-    identity = {
-        "model": model,
-        "revision": revision,
-        "head_hash": hashlib.sha256(head).hexdigest()[:16] if head else "",
-    }
-    known = write.connection.scalar(sa.select(spaces.c.id).filter_by(**identity))
-    space = Space(known or write.new_id(), model, revision, width, has_prefixes, identity["head_hash"])
+    head_hash = hashlib.sha256(head).hexdigest()[:16] if head else ""
+    same = sa.select(spaces.c.id).filter_by(model=model, revision=revision, width=width, head_hash=head_hash)
+    known = write.connection.scalar(same)
+    space = Space(known or write.new_id(), model, revision, width, has_prefixes, head_hash)
     if not known:
         write.insert(spaces, [vars(space) | {"head": head}])
         put_collection(write, space.id, width, None, 0)
     return space
 
 
-def head(connection: Connection, space_id: int) -> bytes | None:
+def tuned_head(connection: Connection, space_id: int) -> bytes | None:
     data: bytes | None = connection.scalar(sa.select(spaces.c.head).where(spaces.c.id == space_id))
     return data
 

@@ -13,9 +13,10 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
-REVISION = "0001"  # the newest migration
+REVISION = "0002"  # the newest migration
 
 metadata = MetaData(
     naming_convention={
@@ -37,6 +38,10 @@ def _owner(name: str, target: str, primary_key: bool = False, index: bool = Fals
     return Column(
         name, _Id, ForeignKey(target, ondelete="CASCADE"), nullable=False, primary_key=primary_key, index=index
     )
+
+
+def _flag(name: str) -> Column[bool]:
+    return Column(name, Boolean, nullable=False, server_default=false())
 
 
 spaces = Table(
@@ -66,7 +71,8 @@ library = Table(
     Column("links_stale", Boolean, nullable=False),
     Column("paused", Boolean, nullable=False),
     Column("runner", BigInteger),  # the ingest that may commit; one that has lost its lock finds another here
-    Column("fault", Text),  # why the last ingest stopped
+    Column("screened", Integer, nullable=False, server_default="0"),  # the version of the rules for secrets
+    Column("wipe_due", BigInteger),  # when something private was deleted that may still be in free pages and indexes
 )
 
 changes = Table(
@@ -95,7 +101,27 @@ roots = Table(
     Column("name", Text, nullable=False, unique=True),
     Column("location", LargeBinary, nullable=False),  # empty for the uploads folder, which moves with the library
     Column("offline", Boolean, nullable=False),
-    Column("excluded", LargeBinary, nullable=False),  # relative paths that the user removed, with NUL between
+)
+
+# Paths that the user removed, or added by name. They are absolute, so they hold whichever root a path comes to be in.
+choices = Table(
+    "choices",
+    metadata,
+    _key(),
+    Column("location", LargeBinary, nullable=False),
+    Column("removed", Boolean, nullable=False),
+)
+
+# What a root's own folder and the mount points in it were when their files were last seen.
+volumes = Table(
+    "volumes",
+    metadata,
+    _key(),
+    _owner("root_id", "roots.id"),
+    Column("relative", LargeBinary, nullable=False),
+    Column("filesystem", Text, nullable=False),
+    Column("inode", Text, nullable=False),  # may not fit a signed integer
+    Column("away", Boolean, nullable=False),
 )
 
 assets = Table(
@@ -125,6 +151,9 @@ files = Table(
     Column("asset_id", _Id, ForeignKey("assets.id"), index=True),
     Column("host_id", _Id, ForeignKey("files.id", ondelete="SET NULL"), index=True),  # the video of a subtitle file
     Column("warning", Text),
+    Column("ctime_ns", BigInteger, nullable=False, server_default="0"),
+    _flag("offline"),  # its drive is away, so nothing can be told of it
+    _flag("admitted"),  # it looks like a secret, and an ignore file lets it in
     UniqueConstraint("root_id", "relative"),
     Index(None, "state", "turn", "id"),
 )
@@ -176,6 +205,9 @@ vectors = Table(
     Column("digest", LargeBinary, primary_key=True),
     Column("vector", LargeBinary, nullable=False),  # little-endian float32, full width, unit length
 )
+
+# The digests of deleted segments. Their vectors stay until the ingest ends, since a new version may need them.
+released = Table("released", metadata, Column("digest", LargeBinary, nullable=False))
 
 # A file name that a record gives. What it points to depends on where the table is, so that is kept in `links`.
 mentions = Table(

@@ -1,5 +1,6 @@
 """The `Encoder` seam."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +8,9 @@ from enum import StrEnum
 
 import numpy as np
 
-from crossfind.errors import BadRequestError, UnavailableError
+from crossfind.errors import BadRequestError, CrossfindError, EncodingError, cause_of
 from crossfind.model.content import Floats, Item, Modality, modality_of, unit
-from crossfind.settings import DETAILS
+from crossfind.model.detail import DETAILS
 
 
 class Role(StrEnum):
@@ -44,17 +45,33 @@ class Encoder(ABC):
             return np.empty((0, self.width), np.float32)
         if foreign := {modality_of(part) for item in items for part in item} - self.modalities:
             raise BadRequestError(f"the library's model does not take {min(foreign).name.lower()}s")
-        vectors = self._embed(items, role, instruction, detail)
+        try:
+            vectors = self._embed(items, role, instruction, detail)
+        except CrossfindError:
+            raise
+        except Exception as error:  # runtimes raise anything at all
+            raise EncodingError(f"the model failed: {cause_of(error)}") from error
         if not (np.isfinite(vectors).all() and vectors.any(axis=1).all()):
-            raise UnavailableError(
+            raise EncodingError(
                 "the model returned a vector that is zero or not finite; try CROSSFIND_PRECISION=float32"
             )
         return unit(vectors)
 
+    def shortened(self, text: str, tokens: int) -> str:
+        """The start and the end of a text, in at most about that many tokens."""
+        spans = self._token_spans(text)
+        if len(spans) <= tokens:
+            return text
+        return f"{text[: spans[tokens // 2][0]]} … {text[spans[-(tokens // 2) - 1][1] :]}"
+
+    def _token_spans(self, text: str) -> list[tuple[int, int]]:
+        """Where each token is. With no tokenizer at hand, a guess that errs towards too many."""
+        return [found.span() for found in re.finditer(r"[A-Za-z]{1,4}|\S", text)]
+
     def expect_bulk(self) -> None:  # noqa: B027
         """From now on, throughput matters more than how long one item takes."""
 
-    def rest(self) -> None:  # noqa: B027
+    def unload_media_towers(self) -> None:  # noqa: B027
         """No picture or sound is coming for a while, so what is quick to load again may be freed."""
 
     def states(self, items: Sequence[Item], detail: int) -> list[States]:

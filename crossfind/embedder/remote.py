@@ -9,9 +9,10 @@ import numpy as np
 import urllib3
 
 from crossfind.embedder.encoder import Encoder, Role
-from crossfind.errors import BadRequestError, UnavailableError
+from crossfind.errors import BadRequestError, EncodingError, UnavailableError, cause_of
 from crossfind.model.content import SAMPLE_RATE, Floats, Item, Modality, Part, Picture, Sound, Text
-from crossfind.settings import DETAILS, Settings
+from crossfind.model.detail import DETAILS
+from crossfind.settings import Settings
 
 _RETRIES = urllib3.Retry(
     total=3,
@@ -22,6 +23,7 @@ _RETRIES = urllib3.Retry(
     raise_on_status=False,
     retry_after_max=10,
 )
+_FAULTS = {400: EncodingError, 413: BadRequestError, 422: EncodingError, 500: EncodingError}
 _REQUEST_PIXELS = 20_000_000  # keeps a request well under a server's limit
 
 
@@ -63,7 +65,8 @@ class RemoteEncoder(Encoder):
             rows.append(_vectors(reply))
             if _revision(reply) != self.revision or rows[-1].shape != (len(batch), self.width):
                 raise UnavailableError(
-                    f"the other machine has changed its model to {reply['model']}, so its vectors are refused"
+                    f"the other machine has changed its model to {reply['model']} at width {rows[-1].shape[1]}, so its "
+                    "vectors are refused. Serve the same model again, or run `crossfind reindex`"
                 )
         return np.concatenate(rows)
 
@@ -79,7 +82,7 @@ class RemoteEncoder(Encoder):
             reply = None
         if response.status == 200 and isinstance(reply, dict) and {"data", "model"} <= reply.keys():
             return reply
-        fault = BadRequestError if response.status == 413 else UnavailableError
+        fault = _FAULTS.get(response.status, UnavailableError)
         hint = "; set CROSSFIND_MODEL_TOKEN" if response.status == 401 else ""
         raise fault(f"{where} answered {response.status}: {response.data[:200].decode(errors='replace')}{hint}")
 
@@ -89,10 +92,13 @@ def _revision(reply: dict[str, Any]) -> str:
 
 
 def _vectors(reply: dict[str, Any]) -> Floats:
-    rows = (entry["embedding"] for entry in sorted(reply["data"], key=lambda entry: entry["index"]))
-    return np.array(
-        [np.frombuffer(base64.b64decode(row), "<f4") if isinstance(row, str) else row for row in rows], np.float32
-    )
+    try:
+        rows = (entry["embedding"] for entry in sorted(reply["data"], key=lambda entry: entry["index"]))
+        decoded = [np.frombuffer(base64.b64decode(row), "<f4") if isinstance(row, str) else row for row in rows]
+        return np.stack(decoded).astype(np.float32).reshape(len(decoded), -1)
+    except (KeyError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else cause_of(error)
+        raise UnavailableError(f"the remote encoder's reply is not in OpenAI's shape: {cause}") from error
 
 
 def _content(part: Part) -> list[dict[str, Any]]:

@@ -43,6 +43,9 @@ class TunedEncoder(Encoder):
     def expect_bulk(self) -> None:
         self._frozen.expect_bulk()
 
+    def shortened(self, text: str, tokens: int) -> str:
+        return self._frozen.shortened(text, tokens)
+
     def _embed(self, items: Sequence[Item], role: Role, instruction: str | None, detail: int) -> Floats:
         """The head has seen lone pictures or sounds. Everything else keeps its frozen vector."""
         moved = np.array(

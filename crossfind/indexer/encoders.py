@@ -22,9 +22,11 @@ def with_head(encoder: Encoder, head: bytes | None) -> Encoder:
 
 
 class Encoders:
+    """Loads each model once, and keeps it."""
+
     def __init__(self, catalog: Catalog, settings: Settings, load: EncoderLoader) -> None:
         self._catalog, self._settings, self._load = catalog, settings, load
-        self._loaded: dict[tuple[str, str], Encoder] = {}
+        self._loaded: dict[tuple[str, str, int], Encoder] = {}
         self._tuned: dict[Space, Encoder] = {}
         self._lock = threading.Lock()
 
@@ -43,19 +45,21 @@ class Encoders:
 
     def of(self, space: Space) -> Encoder:
         with self._lock:
-            if (model := (space.model, space.revision)) not in self._loaded:
-                self._loaded[model] = self._load(self._settings, *model)
+            if (model := (space.model, space.revision, space.width)) not in self._loaded:
+                if (encoder := self._load(self._settings, space.model, space.revision)).width != space.width:
+                    raise UnavailableError(space.other_width(encoder.width))
+                self._loaded[model] = encoder
             if space not in self._tuned:
-                self._tuned[space] = with_head(self._loaded[model], self.head(space))
+                self._tuned[space] = with_head(self._loaded[model], self.tuned_head(space))
             return self._tuned[space]
 
-    def rest(self) -> None:
+    def unload_media_towers(self) -> None:
         for encoder in list(self._loaded.values()):
-            encoder.rest()
+            encoder.unload_media_towers()
 
-    def head(self, space: Space) -> bytes | None:
+    def tuned_head(self, space: Space) -> bytes | None:
         with self._catalog.read() as connection:
-            return spaces.head(connection, space.id)
+            return spaces.tuned_head(connection, space.id)
 
     def untuned(self, space: Space) -> Space:
         with self._catalog.write() as write:
@@ -66,14 +70,13 @@ class Encoders:
         encoder = self._load(self._settings, model, None)
         model = encoder.served_model or model
         with self._lock:
-            self._loaded.setdefault((model, encoder.revision), encoder)
+            self._loaded.setdefault((model, encoder.revision, encoder.width), encoder)
         with self._catalog.write() as write:
             return spaces.add_space(write, model, encoder.revision, encoder.width, encoder.has_prefixes)
 
     def settle(self) -> tuple[Space, int]:
         """The library's space and detail. A new library gets them now, and then keeps them."""
-        with self._catalog.read() as connection:
-            state = spaces.state(connection)
+        state = spaces.read_state(self._catalog)
         if state.space and state.detail:
             return state.space, state.detail
         space = state.space or self.newest(self.asked_for or DEFAULT_MODEL)

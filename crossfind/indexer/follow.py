@@ -1,4 +1,4 @@
-"""Bring an index up to the head of the catalog's change log."""
+"""Bring an index up to the end of the catalog's change log."""
 
 from collections.abc import Callable, Iterable
 
@@ -21,10 +21,10 @@ def follow(
 
     The log says only which segments to look at. What is applied is their present state, so replaying is harmless.
     """
-    head = spaces.state(connection).head
+    newest = spaces.state(connection).cursor
     if cursor is None or not reading.is_known(connection, cursor):
-        rebuild((reading.visible(connection, ids, space_id) for ids in reading.all_ids(connection)), head)
+        rebuild((reading.visible(connection, ids, space_id) for ids in reading.all_ids(connection)), newest)
         return
-    while cursor != head:
+    while cursor != newest:
         touched, cursor = reading.changes_after(connection, cursor)
         apply(touched, reading.visible(connection, touched.tolist(), space_id), cursor)

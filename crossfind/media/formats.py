@@ -4,8 +4,9 @@ import importlib
 from dataclasses import dataclass
 
 from crossfind.errors import UnreadableError, UnsupportedError
-from crossfind.media.pieces import Options, Reader, Source, encoding_of
-from crossfind.model.content import Kind
+from crossfind.media.pieces import Options, Reader
+from crossfind.media.source import Source, encoding_of
+from crossfind.model.kind import Kind
 from crossfind.model.stage import Stage
 
 
@@ -43,6 +44,8 @@ FORMATS = {
     "video": Format(Kind.VIDEO, "recordings.Video", (Stage.WORDS, Stage.GLANCE, Stage.MEDIA, Stage.OCR, Stage.SPEECH)),
 }
 BY_SUFFIX = {suffix: name for name, entry in FORMATS.items() for suffix in entry.suffixes.split()}
+PLAIN_FORMATS = frozenset({"text", "markdown", "subtitles", "csv", "json", "jsonl"})  # their bytes are their text
+LINE_FORMATS = frozenset({"text", "markdown", "csv", "jsonl"})  # whole at any length, so they can be read as they grow
 # A file with one of these suffixes that cannot be opened is broken, not merely of an unknown kind.
 MEDIA_SUFFIXES = frozenset(
     ".jpg .jpeg .jfif .png .apng .gif .bmp .tif .tiff .webp .heic .heif .avif .jp2 .j2k "

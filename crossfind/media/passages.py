@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from semantic_text_splitter import TextSplitter
 
 from crossfind.media.pieces import Piece
+from crossfind.media.secrets import without_keys
 from crossfind.model.content import Text
 from crossfind.model.place import Place
 
@@ -55,4 +56,4 @@ def split(text: str) -> Iterator[str]:
 
 def passages(text: str, place: Place, title: str | None = None) -> Iterator[Piece]:
     title = one_line(title)
-    return (Piece(Text(passage, title), place) for passage in split(_WRAPPED_LINE.sub(" ", clean(text))))
+    return (Piece(Text(passage, title), place) for passage in split(_WRAPPED_LINE.sub(" ", without_keys(clean(text)))))

@@ -3,62 +3,21 @@
 from __future__ import annotations
 
 import hashlib
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, BinaryIO, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from crossfind.errors import UnreadableError
-from crossfind.media import limits
+from crossfind.media.source import Source
 from crossfind.model.content import Floats, Item, Modality, Picture, Sound, Text, modality_of
+from crossfind.model.detail import DETAILS
 from crossfind.model.place import Place
 from crossfind.model.stage import Stage
-from crossfind.settings import DETAILS, Settings
+from crossfind.settings import Settings
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-
-
-@dataclass(frozen=True)
-class Source:
-    """A file on disk, or bytes from an upload or from inside another file."""
-
-    name: str
-    content: Path | bytes
-    depth: int = 0
-
-    @property
-    def suffix(self) -> str:
-        return PurePath(self.name).suffix.lower()
-
-    @property
-    def size(self) -> int:
-        return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
-
-    def open(self) -> BinaryIO:
-        return io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb")
-
-    def read(self) -> bytes:
-        limits.check(self.size, limits.TEXT_BYTES, "bytes")
-        with self.open() as stream:
-            return stream.read()
-
-    def text(self) -> str:
-        return decode(self.read())
-
-
-def decode(data: bytes) -> str:
-    return data.decode(encoding_of(data) or "utf-8", "replace")
-
-
-def encoding_of(data: bytes) -> str | None:
-    """None if it is not text."""
-    import chardet
-
-    era = chardet.EncodingEra.MODERN_WEB  # the code pages of DOS and mainframes are only ever wrong guesses
-    return chardet.detect(data, encoding_era=era, max_bytes=len(data) or 1, prefer_superset=True)["encoding"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +75,7 @@ class Options:
     settings: Settings = field(default_factory=Settings)
     detail: int = DETAILS[0]
     after: float = 0  # OCR and transcripts resume past this `Place.position`
+    hashed: tuple[int, bytes] | None = None  # the file's length and SHA-256 when it was queued
 
 
 class Reader:

@@ -144,14 +144,19 @@ class Workers:
         (value,) = self.stream(_once, job, args, kwargs)
         return cast(T, value)
 
-    def close(self) -> None:
-        """Stop every worker. The next job starts a new one."""
+    def close_idle(self) -> None:
+        """Stop the workers that have no job, which frees their models. The next job starts a new one."""
         with self._lock:
-            idle, busy, self._idle, self._busy = self._idle, self._busy, [], set()
-        for worker in busy:
-            worker.kill(UnavailableError("reading was stopped"))
+            idle, self._idle = self._idle, []
         for worker in idle:
             worker.close()
+
+    def close(self) -> None:
+        with self._lock:
+            busy, self._busy = self._busy, set()
+        for worker in busy:
+            worker.kill(UnavailableError("reading was stopped"))
+        self.close_idle()
 
     def _give_back(self, worker: _Worker) -> None:
         with self._lock:

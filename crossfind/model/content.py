@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from enum import IntEnum, StrEnum
+from enum import IntEnum
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -18,17 +18,6 @@ TOKEN_SIDE = 48  # pixels; a vision token covers a square of this side
 
 Floats: TypeAlias = NDArray[np.float32]
 Ids: TypeAlias = NDArray[np.int64]
-
-
-class Kind(StrEnum):
-    """What a file is, to a user."""
-
-    TEXT = "text"
-    DOCUMENT = "document"
-    IMAGE = "image"
-    AUDIO = "audio"
-    VIDEO = "video"
-    RECORD = "record"
 
 
 class Modality(IntEnum):

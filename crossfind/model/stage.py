@@ -17,6 +17,15 @@ class Stage(IntEnum):
     SPEECH = 6
 
 
+STAGE_NAMES = {
+    Stage.WORDS: "words",
+    Stage.PASSAGES: "passages",
+    Stage.SCANS: "scans",
+    Stage.GLANCE: "video outlines",
+    Stage.MEDIA: "pictures and sound",
+    Stage.SPEECH: "transcripts",
+    Stage.OCR: "text in pictures",
+}
 ENCODED_STAGES = (Stage.GLANCE, Stage.MEDIA)  # their pieces are not stored, so they are encoded at once
 RESUMED_STAGES = (Stage.SCANS, Stage.OCR, Stage.SPEECH)  # too slow to read again from the start
 

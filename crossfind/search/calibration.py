@@ -6,15 +6,18 @@ import os
 import threading
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
 
 import numpy as np
 
 from crossfind.catalog import reading
-from crossfind.catalog.spaces import Cursor, Space
+from crossfind.catalog.database import Catalog
+from crossfind.catalog.spaces import Cursor, Space, read_state
 from crossfind.embedder.encoder import Role
-from crossfind.indexer.stores import Stores
+from crossfind.indexer.encoders import Encoders
 from crossfind.model.content import Floats, Ids, Item, Modality, unit
 from crossfind.search import background
 
@@ -73,8 +76,8 @@ class Norm:
 class Calibration:
     """The statistics of one space. Those for words are fixed; those for files follow the library as it grows."""
 
-    def __init__(self, stores: Stores, space: Space) -> None:
-        self._stores, self.space = stores, space
+    def __init__(self, catalog: Catalog, encoders: Encoders, cache: Path, space: Space) -> None:
+        self._catalog, self._encoders, self._cache, self.space = catalog, encoders, cache, space
         self._backgrounds: dict[Modality | None, Floats] = {}
         self._norms: dict[Modality, tuple[Cursor, int, Norm]] = {}
         self._locks = {name: threading.Lock() for name in _BACKGROUNDS}
@@ -84,15 +87,18 @@ class Calibration:
         with self._locks[modality]:
             if modality not in self._backgrounds:
                 key = hashlib.sha256(f"{self.space.identity} {modality} {background.VERSION}".encode()).hexdigest()[:24]
-                path = self._stores.settings.cache / "backgrounds" / f"{key}.npy"
+                path = self._cache / "backgrounds" / f"{key}.npy"
                 try:
                     vectors = np.load(path)
+                    if vectors.shape[1] != self.space.width:  # another model, served under the same name
+                        raise ValueError
                 except (OSError, ValueError, EOFError):
                     role = Role.QUERY if modality is None else Role.CANDIDATE
-                    vectors = self._stores.encoders.of(self.space).encode(_BACKGROUNDS[modality](), role)
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    np.save(partial_path := path.with_suffix(f".{os.getpid()}.npy"), vectors)
-                    partial_path.replace(path)
+                    vectors = self._encoders.of(self.space).encode(_BACKGROUNDS[modality](), role)
+                    with suppress(OSError):  # searches go on when the disk is full
+                        path.parent.mkdir(parents=True, exist_ok=True)
+                        np.save(partial_path := path.with_suffix(f".{os.getpid()}.npy"), vectors)
+                        partial_path.replace(path)
                 self._backgrounds[modality] = vectors
             return self._backgrounds[modality]
 
@@ -102,16 +108,16 @@ class Calibration:
         centred = queries - queries.mean(0)
         return Generic(queries.mean(0), centred, max(float((self.background(Modality.TEXT) @ centred.T).std()), 1e-6))
 
-    def norm(self, modality: Modality, head: Cursor) -> Norm:
+    def norm(self, modality: Modality, newest: Cursor) -> Norm:
         known = self._norms.get(modality)
-        if known is None or known[0] != head:
-            with self._stores.catalog.read() as connection:
+        if known is None or known[0] != newest:
+            with self._catalog.read() as connection:
                 assets, blobs = reading.sample(connection, self.space.id, modality, 2 * _SAMPLE)
             sample = b"".join(_varied(assets, blobs)[:_SAMPLE])
             if known is None or known[1] != hash(sample):
                 own = np.frombuffer(sample, "<f4").reshape(-1, self.space.width)
-                known = head, hash(sample), Norm.of(np.concatenate([self.background(modality), own]))
-            known = self._norms[modality] = head, *known[1:]
+                known = newest, hash(sample), Norm.of(np.concatenate([self.background(modality), own]))
+            known = self._norms[modality] = newest, *known[1:]
         return known[2]
 
 
@@ -125,10 +131,17 @@ def _varied(assets: Ids, blobs: list[bytes]) -> list[bytes]:
     return kept
 
 
-def prepare(stores: Stores) -> None:
-    """Encode the backgrounds that this library's searches will need, so that the first of them does not wait."""
-    if space := stores.state().space:
-        with stores.catalog.read() as connection:
-            present = [modality for modality in Modality if reading.sample(connection, space.id, modality, 1)[1]]
-        for modality in (None, Modality.TEXT, *present) if present else ():
-            Calibration(stores, space).background(modality)
+class Calibrations:
+    """Keeps the calibration of each space that is in use."""
+
+    def __init__(self, catalog: Catalog, encoders: Encoders, cache: Path) -> None:
+        self._catalog = catalog
+        self.of: Callable[[Space], Calibration] = lru_cache(4)(partial(Calibration, catalog, encoders, cache))
+
+    def prepare(self) -> None:
+        """Encode the backgrounds that this library's searches will need, so that the first of them does not wait."""
+        if space := read_state(self._catalog).space:
+            with self._catalog.read() as connection:
+                present = [modality for modality in Modality if reading.sample(connection, space.id, modality, 1)[1]]
+            for modality in (None, Modality.TEXT, *present) if present else ():
+                self.of(space).background(modality)

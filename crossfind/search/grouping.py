@@ -1,14 +1,17 @@
 """Matching segments to hits: one for each page, moment or row, and then one for each file."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from crossfind.model.content import Kind, Modality
+from crossfind.model.content import Modality
+from crossfind.model.kind import Kind
 from crossfind.search.ranking import Match
 
 LONGEST_MOMENT = 45.0
 _NEARLY = 0.88  # of a moment's best score; a neighbour this good is more of the same match
+_ID = re.compile(r"[^\W\d]{1,8}[-_ #/]?\d[-/\w]*|#?\d{4,}")
 _MORE = 4  # pages or moments beneath a file's hit
 
 
@@ -127,12 +130,10 @@ def _without_repeats(rows: list[Spot]) -> list[Spot]:
 
 
 def _identity(row: Spot) -> Hashable:
-    """A ticket keeps its number and its description when its status changes."""
+    """A ticket keeps its numbers and its description when its status changes."""
     segment = row.matches[0].segment
     cells = list((segment.fields or {}).values())
     description = next((cell for cell in cells[1:] if len(cell) >= 16 and " " in cell and not cell[0].isdigit()), None)
-    return (
-        (cells[0], description)
-        if description and any(map(str.isdigit, cells[0]))
-        else segment.fields_json or segment.digest
-    )
+    if description and any(map(str.isdigit, cells[0])):
+        return cells[0], description, *filter(_ID.fullmatch, cells)  # the first cell may only be the machine's
+    return segment.fields_json or segment.digest

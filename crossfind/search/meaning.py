@@ -6,16 +6,16 @@ from crossfind.catalog import reading
 from crossfind.catalog.reading import Segment
 from crossfind.catalog.spaces import State
 from crossfind.errors import BadRequestError, NotFoundError
-from crossfind.media.pieces import Source
+from crossfind.media.source import Source
 from crossfind.model.content import Modality
+from crossfind.model.detail import DETAILS
 from crossfind.search import leads
 from crossfind.search.calibration import Calibration
 from crossfind.search.finder import Finder
 from crossfind.search.parts import Part, WordsPart
 from crossfind.search.queries import Queries
-from crossfind.search.query import Query
+from crossfind.search.request import Query
 from crossfind.search.signals import Example, Signal, Words
-from crossfind.settings import DETAILS
 
 
 class Meaning:
@@ -24,7 +24,7 @@ class Meaning:
     def __init__(self, queries: Queries, calibration: Calibration, state: State) -> None:
         self._queries, self._calibration, self._space = queries, calibration, calibration.space
         self._detail = state.detail or DETAILS[0]
-        self._norm = partial(calibration.norm, head=state.head)
+        self._norm = partial(calibration.norm, newest=state.cursor)
 
     def words(self, text: str, instruction: str | None) -> list[Signal]:
         return (

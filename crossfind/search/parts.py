@@ -96,7 +96,11 @@ class WordsPart(Part):
     def __init__(self, text: str, finder: Finder) -> None:
         super().__init__([], "meaning")
         self.terms = Terms(text)
-        frequencies, size = finder.keywords.frequencies(self.terms.terms)
+        known, size = finder.keywords.frequencies(
+            {*self.terms.terms, *(literal.term for literal in self.terms.literals)}
+        )
+        self.terms.keep_telling(known)
+        frequencies = {term: known[term] for term in self.terms.terms}
         self._weights = {
             f" {term} ": weight for term, weight in terms.weights(frequencies, size).items() if frequencies[term]
         }

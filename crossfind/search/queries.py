@@ -13,33 +13,40 @@ from crossfind.catalog.spaces import Space
 from crossfind.embedder.batching import Batcher
 from crossfind.embedder.encoder import Role
 from crossfind.errors import BadRequestError, TooLargeError, UnreadableError
-from crossfind.indexer.stores import Stores
+from crossfind.indexer.encoders import Encoders
 from crossfind.media import jobs
 from crossfind.media.passages import clean, one_line
-from crossfind.media.pieces import Options, Piece, Source
+from crossfind.media.pieces import Options, Piece
+from crossfind.media.source import Source
 from crossfind.media.workers import Workers
 from crossfind.model.content import Floats, Item, Modality, Text
-from crossfind.search.query import Query
+from crossfind.search.request import Query
+from crossfind.settings import Settings
 
 T = TypeVar("T")
 
 _REMEMBERED = 1_024
+_QUERY_TOKENS = 256  # attention grows with the square; the rest of a pasted log still counts as keywords
 _MOST_CHARACTERS = 100_000  # more than any context holds, so longer text is refused without being tokenised
 
 
 class Queries:
-    def __init__(self, stores: Stores, workers: Workers) -> None:
-        self._stores, self._workers = stores, workers
+    def __init__(self, settings: Settings, encoders: Encoders, workers: Workers) -> None:
+        self._settings, self._encoders, self._workers = settings, encoders, workers
         self._memory: OrderedDict[Hashable, Any] = OrderedDict()
         self._texts, self._lock = Batcher(self._encode_texts), threading.Lock()
         self._encoding_media = threading.Semaphore(2)  # each uses every core, and holds its own activations
 
     def text(self, space: Space, text: str, instruction: str | None) -> Floats:
+        def encode() -> Floats:
+            kept = self._encoders.of(space).shortened(clean(text), _QUERY_TOKENS)
+            return self._texts.encode(setting, [(Text(kept),)]).ravel()
+
         setting = space, one_line(instruction)
-        return self._remembered((setting, text), lambda: self._texts.encode(setting, [(Text(clean(text)),)]).ravel())
+        return self._remembered((setting, text), encode)
 
     def pieces(self, source: Source, query: Query, detail: int = Options.detail) -> list[Piece]:
-        pieces = self._read(jobs.read_query, source, Options(self._stores.settings, detail), query.start, query.end)
+        pieces = self._read(jobs.read_query, source, Options(self._settings, detail), query.start, query.end)
         if not pieces:
             span = " in that span" if query.start or query.end else ""
             raise BadRequestError(f"{one_line(source.name)} is blank, silent or empty{span}")
@@ -47,7 +54,7 @@ class Queries:
 
     def file(self, space: Space, detail: int, source: Source, query: Query) -> list[tuple[Floats, Modality]]:
         def encode() -> list[tuple[Floats, Modality]]:
-            encoder = self._stores.encoders.of(space)
+            encoder = self._encoders.of(space)
             role = Role.QUERY if query.instruction else Role.CANDIDATE  # a document is compared like with like
             with self._encoding_media:
                 pieces = self.pieces(source, query, detail)
@@ -61,9 +68,9 @@ class Queries:
     def embed(
         self, items: Sequence[Sequence[Text | Source]], role: Role, instruction: str | None, detail: int | None
     ) -> tuple[Space, Floats]:
-        space, own_detail = self._stores.encoders.settle()
-        options = Options(self._stores.settings, detail or own_detail)
-        encoder = self._stores.encoders.of(space)
+        space, own_detail = self._encoders.settle()
+        options = Options(self._settings, detail or own_detail)
+        encoder = self._encoders.of(space)
 
         def part(given: Text | Source) -> Any:
             if isinstance(given, Source):
@@ -86,7 +93,7 @@ class Queries:
             raise BadRequestError(f"{one_line(source.name)}: {error}") from error
 
     def _encode_texts(self, setting: tuple[Space, str | None], items: Sequence[Item]) -> Floats:
-        return self._stores.encoders.of(setting[0]).encode(items, Role.QUERY, setting[1])
+        return self._encoders.of(setting[0]).encode(items, Role.QUERY, setting[1])
 
     def _remembered(self, key: Hashable, make: Callable[[], T]) -> T:
         with self._lock:

@@ -5,11 +5,12 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from crossfind.indexer.keywords.analyzer import UNSPACED, fold, tokens
 
 MOST_TERMS = 48
+MOST_LITERALS = 8
 
 _QUOTED = re.compile(r'["“„«「]([^"“”„«»「」]+)["”“»」]')
 _CODE = re.compile(r"[a-z0-9]+(?:[-_./:][a-z0-9]+)*")
@@ -45,7 +46,7 @@ class Terms:
             _literal(written)
             for written in dict.fromkeys([*_QUOTED.findall(folded), *codes])
             if len("".join(tokens(written)).encode()) > 1
-        ][:8]
+        ]
         self.only_codes = bool(codes) and not tokens(
             _CODE.sub(lambda word: " " if word[0] in codes else word[0], folded)
         )
@@ -58,12 +59,32 @@ class Terms:
             *pairs,
             *(word for word in words if word not in _FUNCTION_WORDS),
         ]
-        self.terms = list(dict.fromkeys(telling or words))[:MOST_TERMS]
+        self.terms = list(dict.fromkeys(telling or words))
         whole = tokens(folded)
         self.phrase = " ".join(whole) if len(self.terms) > 1 and 2 < len(whole) <= MOST_TERMS else None
-        self._marked = [term.split() for term in (*self.terms, *(literal.term for literal in self.literals))]
+
+    def keep_telling(self, frequencies: Mapping[str, int]) -> None:
+        """Of a long text, keep the rarest terms and literals that the library has, wherever in the text they are."""
+
+        def rarity(term: str) -> float:
+            return frequencies[term] or math.inf
+
+        if len(self.terms) > MOST_TERMS:
+            # As many again that it lacks, so that a stray word or two in a log make no strong hit.
+            self.terms = sorted(self.terms, key=rarity)[
+                : min(2 * sum(map(bool, map(frequencies.get, self.terms))), MOST_TERMS)
+            ]
+        if len(self.literals) > MOST_LITERALS:
+            self.literals = sorted(self.literals, key=lambda literal: rarity(literal.term))[:MOST_LITERALS]
+
+    @cached_property
+    def _marked(self) -> list[list[str]]:
+        return [term.split() for term in (*self.terms, *(literal.term for literal in self.literals))]
+
+    @cached_property
+    def _likely(self) -> re.Pattern[str] | None:
         starts = "|".join(term[0][: max(1, len(term[0]) - 2)] for term in self._marked)  # stemming changes only the end
-        self._likely = re.compile(rf"(?i)\b(?:{starts})\w*") if all(len(term) == 1 for term in self._marked) else None
+        return re.compile(rf"(?i)\b(?:{starts})\w*") if all(len(term) == 1 for term in self._marked) else None
 
     def highlights(self, text: str) -> list[tuple[int, int]]:
         """The spans of `text` that hold a term, in order."""

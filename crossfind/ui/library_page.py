@@ -7,11 +7,13 @@ import streamlit as st
 from crossfind.errors import CrossfindError, UnavailableError
 from crossfind.indexer.upkeep.status import Status
 from crossfind.library import Library
-from crossfind.model.content import Kind
+from crossfind.model.kind import Kind
 from crossfind.ui import markup
 from crossfind.ui.query_form import KIND_NAMES
 
 _LISTED = 1_000
+_TRASH_LISTED = 20
+_HELD_UP = "Indexing is held up, and goes on by itself once this is mended: "
 
 
 def show(library: Library) -> None:
@@ -20,6 +22,7 @@ def show(library: Library) -> None:
     adding(library)
     st.subheader("Folders", anchor=False)
     _folders(library)
+    _trash(library)
     if collections := library.widths():
         st.subheader("Collections", anchor=False)
         st.dataframe([asdict(collection) for collection in collections], hide_index=True, width="content")
@@ -29,7 +32,7 @@ def show(library: Library) -> None:
 def progress_line(library: Library) -> None:
     progress = library.progress()
     if progress.fault:
-        markup.notice(UnavailableError(f"Indexing has stopped: {progress.fault}"))
+        markup.notice(UnavailableError(_HELD_UP + progress.fault))
     elif progress.waiting:
         doing = "Indexing is paused" if progress.paused else "Still indexing"
         markup.faint(
@@ -50,7 +53,9 @@ def _overview(library: Library) -> None:
     _progress(library, status)
     for root in status.roots:
         if root.offline:
-            markup.notice(f"{root.name} is offline: {root.location} is absent or empty. It stays searchable.")
+            markup.notice(f"{root.name} is offline: {root.location} is away. It stays searchable.")
+        for path in root.away:
+            markup.notice(f"{path} is offline: its drive is away. It stays searchable.")
     if listed := [*status.problems, *status.warnings]:
         st.subheader("Not fully indexed", anchor=False)
         st.dataframe([asdict(problem) for problem in listed[:_LISTED]], hide_index=True)
@@ -60,7 +65,7 @@ def _overview(library: Library) -> None:
 def _progress(library: Library, status: Status) -> None:
     progress = status.progress
     if progress.fault:
-        markup.notice(UnavailableError(f"Indexing has stopped, and will try again shortly: {progress.fault}"))
+        markup.notice(UnavailableError(_HELD_UP + progress.fault))
     most = st.session_state["most"] = {
         name: max(count, st.session_state.get("most", {}).get(name, 0)) for name, count in progress.waiting.items()
     }
@@ -115,7 +120,25 @@ def _folders(library: Library) -> None:
         if st.button("Index this first", disabled=not path) and path:
             markup.notice(f"Files moved to the front: {library.move_to_front(path):,}")
         with st.popover("Remove…", disabled=not path):
-            st.write("Uploads are deleted for good. Other files stay on disk, and are no longer indexed.")
+            st.write(
+                "Uploads and cases go to the trash for 30 days. Other files stay on disk, and are no longer indexed."
+            )
             if st.button("Remove from the library", type="primary") and path:
-                st.session_state["added"] = f"Files removed: {library.remove(path):,}"
+                st.session_state["added"] = library.remove(path).summary
                 st.rerun()
+
+
+def _trash(library: Library) -> None:
+    if not (entries := library.trash.entries()):
+        return
+    st.subheader("Trash", anchor=False)
+    for entry in entries[:_TRASH_LISTED]:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            markup.faint(f"{entry.summary}; kept until {entry.expires[:10]}")
+            if st.button("Put back", key=f"restore-{entry.id}"):
+                st.session_state["added"] = f"Files put back: {len(library.restore_from_trash(entry.id)):,}"
+                st.rerun()
+    with st.popover("Empty the trash…"):
+        if st.button("Delete for good", type="primary"):
+            st.session_state["added"] = f"Files deleted for good: {library.trash.empty():,}"
+            st.rerun()

@@ -11,9 +11,9 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from crossfind.errors import BadRequestError, UnreadableError
 from crossfind.library import Library
-from crossfind.media.pieces import Source
-from crossfind.model.content import Kind
-from crossfind.search.query import MOST_FILE_BYTES, MOST_FILES, parse_fields
+from crossfind.media.source import Source
+from crossfind.model.kind import Kind
+from crossfind.search.request import MOST_FILE_BYTES, MOST_FILES
 from crossfind.ui import markup
 
 KIND_NAMES = {
@@ -118,12 +118,11 @@ def filters(library: Library) -> dict[str, Any]:
     ]
     if any(chosen):
         markup.faint("Only: " + ", ".join(map(str, filter(None, chosen))))
-    pairs = parse_fields(pair for pair in fields.split(";") if pair.strip())
     return {
-        "kinds": tuple(kinds),
+        "kind": tuple(kinds),
         "under": under or "",
         "since": since,
         "until": until,
-        "fields": pairs,
+        "field": tuple(pair for pair in fields.split(";") if pair.strip()),
         "without": without,
     }

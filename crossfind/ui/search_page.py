@@ -9,7 +9,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from crossfind.library import Library
 from crossfind.search.hits import Hit
-from crossfind.search.query import MOST_FILES, MOST_HITS, Query
+from crossfind.search.request import MOST_FILES, MOST_HITS, Query
 from crossfind.search.terms import Terms
 from crossfind.ui import library_page, markup, query_form
 from crossfind.ui.export import as_csv
@@ -21,6 +21,7 @@ _RANKED, _BY_KIND = "One list", "By kind"
 
 def show(library: Library) -> None:
     if library.is_empty():
+        library_page.progress_line(library)
         _welcome(library)
         return
     text, files = query_form.inputs()
@@ -107,8 +108,8 @@ def _ranked(library: Library, query: Query) -> list[Hit]:
 def _by_kind(library: Library, query: Query) -> list[Hit]:
     with st.spinner("Searching…"):
         best = {
-            kind: library.search(replace(query, kinds=(kind,), limit=_EACH_KIND)).hits
-            for kind in query.kinds or query_form.KIND_NAMES
+            kind: library.search(replace(query, kind=(kind,), limit=_EACH_KIND)).hits
+            for kind in query.kind or query_form.KIND_NAMES
         }
     good = [(kind, hits) for kind, found in best.items() if (hits := [hit for hit in found if not hit.weak])]
     if not good:

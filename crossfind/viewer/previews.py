@@ -14,8 +14,10 @@ from av.container import InputContainer
 from crossfind.errors import UnreadableError
 from crossfind.media import formats
 from crossfind.media.decoding import containers
-from crossfind.media.pieces import Options, Source
-from crossfind.model.content import SAMPLE_RATE, Kind
+from crossfind.media.pieces import Options
+from crossfind.media.source import Source
+from crossfind.model.content import SAMPLE_RATE
+from crossfind.model.kind import Kind
 from crossfind.model.place import Place
 
 _WAVEFORM_SECONDS = 240  # a longer recording is shown around its match

@@ -6,16 +6,19 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crossfind.catalog import files, links, reading
+from crossfind.catalog import files, links, reading, roots
+from crossfind.catalog.database import Catalog
 from crossfind.catalog.reading import Segment
 from crossfind.errors import BadRequestError, NotFoundError, UnreadableError
 from crossfind.indexer.sources.changes import checked_path
-from crossfind.indexer.sources.scan import stamp
-from crossfind.indexer.stores import Stores
-from crossfind.media.pieces import Source
+from crossfind.indexer.sources.rules import for_root
+from crossfind.media import jobs
+from crossfind.media.source import Source
 from crossfind.media.workers import Workers
-from crossfind.model.content import Kind
+from crossfind.model.kind import Kind
 from crossfind.model.place import Place
+from crossfind.model.stamp import stamp
+from crossfind.settings import Settings
 
 if TYPE_CHECKING:
     from crossfind.viewer.previews import Waveform
@@ -35,27 +38,35 @@ class Passage:
 
 
 class Viewer:
-    def __init__(self, stores: Stores, workers: Workers) -> None:
-        self._stores, self._workers = stores, workers
+    def __init__(self, catalog: Catalog, settings: Settings, workers: Workers) -> None:
+        self._catalog, self._settings, self._workers = catalog, settings, workers
         self._small: Callable[..., Any] = lru_cache(512)(self._make)
         self._large: Callable[..., Any] = lru_cache(4)(self._make)  # a player asks for the same clip several times
 
     def file(self, file_id: int) -> tuple[Path, str]:
         """Where an indexed file is on disk, and its path in the library."""
-        with self._stores.catalog.read() as connection:
+        with self._catalog.read() as connection:
             file = files.get(connection, file_id)
-            roots = files.all_roots(connection, self._stores.settings.home)
-        if file is None or file.asset_id is None:
-            raise NotFoundError(f"the library has no file with id {file_id}")
+            if file is None or file.asset_id is None:
+                raise NotFoundError(f"the library has no file with id {file_id}")
+            rules = for_root(connection, self._settings, roots.all_roots(connection, self._settings.home)[file.root_id])
+            is_screened = files.is_hashed(connection, file_id)
         try:
-            return checked_path(roots[file.root_id], file), file.path
-        except UnreadableError as error:
+            path = checked_path(rules, file)
+            # It may have changed since it was indexed, and so may the rules.
+            is_secret = rules.has_secret_name(file.relative) or (
+                not (is_screened and stamp(path) == file.stamp) and self._workers.call(jobs.holds_key, path)
+            )
+        except (UnreadableError, OSError) as error:
             raise NotFoundError(f"{file.path} is not there now; its drive may be offline") from error
+        if not rules.keeps(file.relative) or (is_secret and not rules.admits(file.relative)):
+            raise NotFoundError(f"{file.path} is now left out of the library")
+        return path, file.path
 
     def passage(self, segment_id: int) -> Passage:
         segment = self._segment(segment_id)
         place = segment.place
-        with self._stores.catalog.read() as connection:
+        with self._catalog.read() as connection:
             if place.page and not place.part:
                 texts = reading.texts_on_page(connection, segment.asset_id, place)
             elif segment.text:
@@ -100,7 +111,7 @@ class Viewer:
         return self._workers.call(getattr(previews, name), *arguments)
 
     def _segment(self, segment_id: int) -> Segment:
-        with self._stores.catalog.read() as connection:
+        with self._catalog.read() as connection:
             found = reading.visible(connection, [segment_id], None)
         if not found:
             raise NotFoundError(f"the library has no hit with id {segment_id}")

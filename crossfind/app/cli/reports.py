@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from crossfind.embedder.models import Listed
     from crossfind.evaluation import Score
     from crossfind.indexer.ingest.estimate import Estimate
+    from crossfind.indexer.sources.trash import TrashEntry
+    from crossfind.indexer.upkeep.removal import Removed
     from crossfind.indexer.upkeep.status import Status
     from crossfind.indexer.vectors.widths import Width
     from crossfind.search.hits import Hit
@@ -19,6 +21,21 @@ if TYPE_CHECKING:
 
 def _text(lines: Iterable[str]) -> str:
     return "\n".join(map(printable, lines))
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """The first column to the left, and figures to the right."""
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = (Column(name, justify="right" if index else "left") for index, name in enumerate(header))
+    table = Table(*columns, box=None, pad_edge=False, header_style="none")
+    for row in rows:
+        table.add_row(*(f"{cell:.2f}" if isinstance(cell, float) else printable(str(cell)) for cell in row))
+    console = Console(width=200, markup=False, emoji=False, highlight=False, color_system=None)
+    with console.capture() as captured:
+        console.print(table)
+    return captured.get().rstrip()
 
 
 def hits(found: Sequence[Hit], with_weak: bool) -> str:
@@ -39,7 +56,10 @@ def status(state: Status) -> str:
         "Files: " + ", ".join(f"{count:,} {name}" for name, count in state.files.items()),
         f"Segments: {state.segments:,}",
     ]
-    lines += [f"Folder {root.name}: {root.location}{' (offline)' * root.offline}" for root in state.roots]
+    for root in state.roots:
+        lines.append(f"Folder {root.name}: {root.location}{' (offline)' * root.offline}")
+        lines += [f"  offline: {path}" for path in root.away]
+        lines += [f"  removed, until `ingest` names it: {path}" for path in root.removed]
     if state.model:
         lines.append(
             f"Model: {state.model}{' (tuned)' * state.tuned}, detail {state.detail}, "
@@ -47,35 +67,41 @@ def status(state: Status) -> str:
         )
     lines += [f"Waiting for {name}: {count:,}" for name, count in state.progress.waiting.items()]
     lines += ["The server's ingest is paused."] * state.progress.paused
-    lines += [f"The last ingest stopped: {state.progress.fault}"] if state.progress.fault else []
+    lines += [f"Indexing is held up: {state.progress.fault}"] if state.progress.fault else []
     lines += [f"Not indexed: {problem.path}: {problem.reason}" for problem in state.problems]
     lines += [f"Warning: {warning.path}: {warning.reason}" for warning in state.warnings]
     return _text(lines)
 
 
-def widths(present: Sequence[Width]) -> str:
+def removal(removed: Removed) -> str:
+    return removed.summary + (f" To undo: crossfind trash restore {removed.trash}" if removed.trash else "")
+
+
+def trash(entries: Sequence[TrashEntry]) -> str:
     return (
-        _text(f"{width.width:5}  {width.method:6}  {width.vectors:,} vectors" for width in present)
-        or "No collections yet."
+        _text(f"{entry.id}  until {entry.expires[:10]}  {entry.summary}" for entry in entries) or "The trash is empty."
     )
+
+
+def widths(present: Sequence[Width]) -> str:
+    rows = [(width.width, width.method, f"{width.vectors:,}") for width in present]
+    return _table(("width", "method", "vectors"), rows) if rows else "No collections yet."
 
 
 def estimates(by_kind: Sequence[Estimate]) -> str:
     rows = [(each.kind, each.files, each.seconds_to_meaning, each.seconds) for each in by_kind]
     total = "all", sum(row[1] for row in rows), sum(row[2] for row in rows), sum(row[3] for row in rows)
-    lines = [
-        f"{kind:9} {files:9,} {_duration(first):>12} {_duration(whole):>24}"
-        for kind, files, first, whole in (*rows, total)
-    ]
-    return _text([f"{'kind':9} {'files':>9} {'searchable':>12} {'with OCR and transcripts':>24}", *lines])
+    return _table(
+        ("kind", "files", "searchable", "with OCR and transcripts"),
+        ((kind, f"{files:,}", _duration(first), _duration(whole)) for kind, files, first, whole in (*rows, total)),
+    )
 
 
 def evaluation(scores: Sequence[Score], k: int) -> str:
-    lines = [
-        f"{each.task:34} {each.queries:7} {each.success:9.2f} {each.recall:9.2f} {each.mrr:6.2f} {each.ndcg:6.2f}"
-        for each in scores
-    ]
-    return _text([f"{'task':34} {'queries':>7} {f'hit@{k}':>9} {f'recall@{k}':>9} {'MRR':>6} {'nDCG':>6}", *lines])
+    header = "task", "queries", f"hit@{k}", f"recall@{k}", "MRR", "nDCG"
+    return _table(
+        header, ((each.task, each.queries, each.success, each.recall, each.mrr, each.ndcg) for each in scores)
+    )
 
 
 def models(listed: Sequence[Listed]) -> str:
@@ -86,12 +112,14 @@ def models(listed: Sequence[Listed]) -> str:
     )
 
 
-def tuning(report: Report) -> str:
+def tuning(report: Report | None) -> str:
+    if report is None:
+        return "The library is back on the encoder as it was published."
+    rows = ((result.head, result.named, result.precision) for result in report.results)
     lines = [
         f"Trained on {report.trained_on} pictures or sounds, and measured on {report.held_out} others.",
-        f"{'head':10} {'named right':>12} {'mean precision':>15}",
+        *_table(("head", "named right", "mean precision"), rows).splitlines(),
     ]
-    lines += [f"{result.head:10} {result.named:12.2f} {result.precision:15.2f}" for result in report.results]
     if report.kept is not None:
         lines.append(f"Of the rest of the library's top hits, the linear head keeps {report.kept:.0%}.")
     outcome = f"Adopted the {report.adopted} head" if report.adopted else "Nothing was changed"

@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crossfind.app.http.access import Access, Rights
 from crossfind.app.http.replies import error_reply
-from crossfind.search.query import MOST_FILE_BYTES
+from crossfind.search.request import MOST_FILE_BYTES
 
 BODY_BYTES = MOST_FILE_BYTES * 3 // 2  # one whole query file, in base64
 MOST_REQUESTS = 64  # being worked on or waiting their turn
@@ -48,7 +48,9 @@ class Guard:
             return None
         if rights is Rights.READ:
             is_reading = path in _READING_POSTS or (
-                method in ("GET", "HEAD") and path.startswith(("/v1/", "/openapi.json"))
+                method in ("GET", "HEAD")
+                and path.startswith(("/v1/", "/openapi.json"))
+                and not path.startswith("/v1/trash")
             )
             return None if is_reading else error_reply(403, "this token is read-only")
         if connection.headers.get("sec-fetch-dest") == "document" or "text/html" in connection.headers.get(

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from inspect import Parameter, Signature
+from typing import Annotated, Any
 
 from mcp.server.mcpserver import Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from crossfind.app.http.routes.search import EncodedFile, SearchRequest
+from crossfind.app.http.routes.search import FILE_TYPE, source_of
 from crossfind.errors import CrossfindError
 from crossfind.library import Library
-from crossfind.model.content import Kind
 from crossfind.search.hits import Results
+from crossfind.search.schema import as_query, json_fields
 from crossfind.viewer.viewer import Passage
 
 _INSTRUCTIONS = (
@@ -32,23 +33,31 @@ def _explained() -> Iterator[None]:
         raise ToolError(str(error)) from error
 
 
+class _StrictServer(MCPServer):
+    """The SDK drops an argument that it does not know, and a search without its filter gives wrong hits."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **options: Any) -> Any:
+        known = next((tool.input_schema["properties"] for tool in await self.list_tools() if tool.name == name), None)
+        if known is not None and (unknown := arguments.keys() - known.keys()):
+            raise ToolError(f"{name} takes no `{min(unknown)[:40]}`; it takes {', '.join(known)}")
+        return await super().call_tool(name, arguments, *rest, **options)
+
+
 def agent_server(library: Library) -> MCPServer:
-    server = MCPServer("crossfind", instructions=_INSTRUCTIONS)
+    server = _StrictServer("crossfind", instructions=_INSTRUCTIONS)
     reading = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
-    @server.tool(annotations=reading)
-    def search(
-        text: str = "",
-        files: list[EncodedFile] | None = None,
-        kinds: list[Kind] | None = None,
-        under: str = "",
-        like: list[HitId] | None = None,
-        limit: Annotated[int, Field(ge=1, le=50)] = 10,
-    ) -> Results:
+    def search(**asked: Any) -> Results:
         """Find pages, moments, pictures and records with words, media (a recording, photo or video), or both."""
-        asked = {"text": text, "file": files, "kind": kinds, "under": under, "like": like, "limit": limit}
         with _explained():
-            return library.search(SearchRequest.model_validate(asked).query())
+            return library.search(as_query(asked, source_of))
+
+    arguments = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        for name, (annotation, default) in json_fields(FILE_TYPE).items()
+    ]
+    vars(search)["__signature__"] = Signature(arguments, return_annotation=Results)
+    server.add_tool(search, annotations=reading)
 
     @server.tool(annotations=reading)
     def read_text(hit_id: HitId) -> Passage:

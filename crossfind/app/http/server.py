@@ -10,12 +10,13 @@ from urllib.parse import quote
 import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from crossfind.app.http.access import Access
+from crossfind.app.http.access import Access, Rights
 from crossfind.app.http.guard import BODY_BYTES, Guard
 from crossfind.app.http.login import login_routes
 from crossfind.app.http.mcp import agent_server
@@ -24,6 +25,7 @@ from crossfind.app.http.routes.embeddings import embeddings_routes
 from crossfind.app.http.routes.library import library_routes
 from crossfind.app.http.routes.media import media_routes
 from crossfind.app.http.routes.search import search_routes
+from crossfind.app.http.routes.trash import trash_routes
 from crossfind.errors import BadRequestError, CrossfindError
 from crossfind.library import Library
 
@@ -48,21 +50,24 @@ def create_app(library: Library, access: Access, with_ui: bool = True) -> FastAP
                 await stack.enter_async_context(ui.lifespan()(app))
             yield
 
-    app = FastAPI(title="crossfind", version=version("crossfind"), lifespan=lifespan, redoc_url=None)
+    app = FastAPIOffline(title="crossfind", version=version("crossfind"), lifespan=lifespan, redoc_url=None)
     errors: dict[int | str, dict[str, object]] = {"4XX": {"model": ErrorReply}, 503: {"model": ErrorReply}}
-    for routes in (search_routes, library_routes, media_routes, embeddings_routes):
+    for routes in (search_routes, library_routes, trash_routes, media_routes, embeddings_routes):
         app.include_router(routes(library), prefix="/v1", responses=errors)
     app.include_router(login_routes(access))
     app.router.routes.extend(mcp.routes)
 
     @app.get("/healthz")
-    def health() -> dict[str, str]:
+    def health(request: Request) -> dict[str, str]:
+        """200 while searches work. A fault's cause may name files, so a caller with no token gets only its kind."""
         library.check()
-        return {"status": "ok"}
+        may_read = access.rights(request) is not Rights.NONE
+        faults = dict.fromkeys(fault.cause if may_read else fault.summary for fault in library.faults())
+        return {"status": "degraded", "fault": "; ".join(faults)} if faults else {"status": "ok"}
 
     if with_ui:
         app.router.default = _outside_the_api(ui, app.router.default)
-    for kind in (CrossfindError, HTTPException, RequestValidationError, Exception):
+    for kind in (CrossfindError, OSError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, _explain)
     app.add_middleware(Guard, access=access, upload_bytes=library.settings.upload_megabytes * 2**20)
     return app
@@ -80,6 +85,8 @@ def _outside_the_api(ui: ASGIApp, not_found: ASGIApp) -> ASGIApp:
 async def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, CrossfindError):
         return reply_to(error)
+    if isinstance(error, OSError):  # such as a full disk
+        return error_reply(503, error.strerror or "a file of the library cannot be used")
     if isinstance(error, HTTPException):
         reply = error_reply(error.status_code, error.detail)
         reply.headers.update(error.headers or {})

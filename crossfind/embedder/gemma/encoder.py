@@ -43,7 +43,7 @@ class Runtime(Protocol):
         """How many calls are worth making at once."""
         ...
 
-    def rest(self) -> None: ...
+    def unload_media_towers(self) -> None: ...
 
     def vision(self, grids: NDArray[np.uint8]) -> Floats: ...
 
@@ -65,8 +65,11 @@ class GemmaEncoder(Encoder):
     def expect_bulk(self) -> None:
         self._runtime.is_bulk = True
 
-    def rest(self) -> None:
-        self._runtime.rest()
+    def unload_media_towers(self) -> None:
+        self._runtime.unload_media_towers()
+
+    def _token_spans(self, text: str) -> list[tuple[int, int]]:
+        return self._inputs.token_spans(text)
 
     def states(self, items: Sequence[Item], detail: int) -> list[States]:
         sequences = self._sequences(items, Role.CANDIDATE, None, detail)

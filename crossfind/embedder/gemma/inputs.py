@@ -52,6 +52,10 @@ class Inputs:
         ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False).ids
         return ids
 
+    def token_spans(self, text: str) -> list[tuple[int, int]]:
+        spans: list[tuple[int, int]] = self._tokenizer.encode(text, add_special_tokens=False).offsets
+        return spans
+
     def mel_frames(self, samples: Floats) -> Floats:
         samples = np.pad(samples, (0, max(0, SHORTEST_SOUND - len(samples))))
         # The extractor's public call adds only padding and a cut at 30 s to this, and it imports torch.

@@ -49,7 +49,7 @@ class OnnxRuntime:
     def streams(self, tower: Tower) -> int:
         return cores() // self._threads(tower)
 
-    def rest(self) -> None:
+    def unload_media_towers(self) -> None:
         self._sessions = {key: session for key, session in self._sessions.items() if key[0] == "backbone"}
         memory.give_back()
 
@@ -78,7 +78,7 @@ class OnnxRuntime:
 def _open_session(path: Path, threads: int) -> Any:
     import onnxruntime
 
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # for Windows, whose tracing has no variable
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # a plan is kept for every input shape, and ours are endless

@@ -38,7 +38,7 @@ class TorchRuntime:
     def streams(self, tower: Tower) -> int:
         return 1
 
-    def rest(self) -> None:
+    def unload_media_towers(self) -> None:
         """Loading and compiling again would cost more than the memory is worth."""
 
     def vision(self, grids: NDArray[np.uint8]) -> Floats:

@@ -9,14 +9,16 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from crossfind.catalog.files import Root
+from crossfind.catalog.roots import Root
 from crossfind.embedder.encoder import Encoder, Role
 from crossfind.errors import NotFoundError, UnreadableError
-from crossfind.indexer.sources import scan
+from crossfind.indexer.sources.rules import Rules
+from crossfind.indexer.sources.walk import walk
 from crossfind.media import formats, jobs
 from crossfind.media.pieces import Options, Piece
 from crossfind.media.workers import Workers
-from crossfind.model.content import Kind, Modality, Text
+from crossfind.model.content import Modality, Text
+from crossfind.model.kind import Kind
 from crossfind.model.stage import Stage, enabled_stages
 from crossfind.settings import cores
 
@@ -38,8 +40,8 @@ def estimate(paths: Sequence[Path], options: Options, encoder: Encoder) -> list[
     for path in paths:
         if not path.exists():
             raise NotFoundError(f"there is no file or folder {path}")
-        root = Root(0, path.name, path.resolve(), False, frozenset())
-        for relative, (size, _) in sorted(scan.walk(root, options.settings).found.items()):
+        root = Root(0, "", path.resolve())
+        for relative, (size, _, _) in sorted(walk(Rules(root, options.settings, {})).found.items()):
             by_suffix[os.path.splitext(relative or bytes(path))[1].lower()].append((root.file(relative), size))
     totals: defaultdict[str, list[float]] = defaultdict(lambda: [0, 0, 0])
     with closing(Workers(options.settings)) as workers:

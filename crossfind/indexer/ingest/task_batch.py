@@ -4,7 +4,7 @@ An asset is fixed content, so its segments can be added as they come: a long fil
 keeps its progress across a crash. What an earlier run stored and this one did not yield goes when the task ends.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
@@ -16,6 +16,7 @@ from crossfind.catalog.segments import Key
 from crossfind.catalog.spaces import Space
 from crossfind.errors import UnreadableError, UnsupportedError
 from crossfind.indexer.ingest.read_ahead import DONE
+from crossfind.media.formats import LINE_FORMATS
 from crossfind.media.pieces import Notice, Piece
 from crossfind.model.stage import ENCODED_STAGES, RESUMED_STAGES, Stage
 
@@ -26,10 +27,13 @@ class _Progress:
     stored: set[Key] = field(default_factory=set)
     held: list[Piece] = field(default_factory=list)
     notice: str | None = None
+    failure: str | None = None  # of the encoder, on some of its pieces
     outcome: object = None
 
 
 class TaskBatch:
+    """Tasks of one stage that are read together."""
+
     def __init__(self, connection: Connection, tasks: Sequence[Task], detail: int, space: Space | None) -> None:
         self._stage, self._detail = tasks[0].stage, detail
         replaced = ENCODED_STAGES if self._stage is Stage.MEDIA else (self._stage,)
@@ -65,14 +69,24 @@ class TaskBatch:
     def pieces(self) -> list[Piece]:
         return [piece for progress in self._open.values() for piece in progress.held]
 
-    def commit(self, write: Write, is_disturbed: Callable[[Task], bool]) -> None:
+    def drop_failed(self, failures: Mapping[bytes, str]) -> None:
+        """Leave out the pieces that could not be encoded. Their tasks fail when they end."""
+        for progress in self._open.values() if failures else ():
+            reasons = (failures[piece.digest] for piece in progress.held if piece.digest in failures)
+            progress.failure = progress.failure or next(reasons, None)
+            progress.held = [piece for piece in progress.held if piece.digest not in failures]
+
+    def commit(self, write: Write, is_disturbed: Callable[[Task], bool]) -> list[Task]:
+        """Returns the tasks that are now finished."""
         ready = [task for task, progress in self._open.items() if progress.held or progress.outcome]
         queued = queue.current(write.connection, (task.id for task in ready))
         new: list[tuple[Task, Piece]] = []
         finished, stale = [], list[int]()
         for task in ready:
             progress = self._open[task]
-            if task.id not in queued or is_disturbed(task):
+            # The reader has checked such a file's content against its hash, so a later change does not matter.
+            is_verified = task.format in LINE_FORMATS and not isinstance(progress.outcome, UnreadableError)
+            if task.id not in queued or (not is_verified and is_disturbed(task)):
                 del self._open[task]
                 continue
             for piece in progress.held:
@@ -86,7 +100,9 @@ class TaskBatch:
                 del self._open[task]
                 if progress.notice:
                     queue.warn(write, task.asset_id, progress.notice)
-                if progress.outcome is DONE:
+                if progress.outcome is DONE and progress.failure:
+                    queue.fail(write, task, progress.failure, skipped=False, alone=True)
+                elif progress.outcome is DONE:
                     finished.append(task)
                     stale += [] if self._stage in RESUMED_STAGES else progress.stale.values()
                 else:
@@ -97,3 +113,4 @@ class TaskBatch:
         if self._stage not in ENCODED_STAGES:
             queue.add(write, ((task.asset_id, Stage.PASSAGES, task.format, task.turn) for task, _ in new))
         self.held = 0
+        return finished

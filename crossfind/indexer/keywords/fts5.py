@@ -16,10 +16,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from crossfind.catalog.database import Catalog
+from crossfind.catalog.database import Catalog, is_damage
 from crossfind.catalog.reading import Segment, tags_of
 from crossfind.catalog.spaces import Cursor
-from crossfind.errors import UnavailableError
+from crossfind.errors import StorageError
 from crossfind.indexer.follow import follow
 from crossfind.indexer.keywords.analyzer import fold, tokens
 from crossfind.model.content import Ids
@@ -143,8 +143,8 @@ class KeywordIndex:
             with self._connection() as db:
                 return work(db)
         except sqlite3.DatabaseError as error:
-            if repaired or error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                raise UnavailableError(f"the keyword index at {self._path} failed: {error}") from error
+            if repaired or not is_damage(error):
+                raise StorageError(f"the keyword index at {self._path} failed: {error}") from error
         self.close()
         for suffix in ("", "-wal", "-shm"):
             Path(f"{self._path}{suffix}").unlink(missing_ok=True)

@@ -1,130 +1,108 @@
-"""Add, move and remove the folders of a library."""
+"""Add and move the folders of a library."""
 
 import os
-import unicodedata
 from pathlib import Path
 
-from crossfind.catalog import files, removal
-from crossfind.catalog.files import UPLOADS, Root
+from crossfind.catalog import roots
+from crossfind.catalog.database import Catalog, Write
+from crossfind.catalog.roots import Root
 from crossfind.errors import BadRequestError, NotFoundError
-from crossfind.indexer.stores import Stores
 
 
-def all_roots(stores: Stores) -> list[Root]:
-    with stores.catalog.read() as connection:
-        return list(files.all_roots(connection, stores.settings.home).values())
+def all_roots(catalog: Catalog) -> list[Root]:
+    with catalog.read() as connection:
+        return list(roots.all_roots(connection, catalog.home).values())
 
 
-def add(stores: Stores, path: Path) -> Root:
-    """The root that holds `path`, made if there is none. Roots do not nest: a new one takes over those inside it."""
-    location, home = path.expanduser().resolve(), stores.settings.home
-    with stores.catalog.write() as write:
-        roots = [root for root in files.all_roots(write.connection, home).values() if root.name != UPLOADS]
-        root = next((root for root in roots if location.is_relative_to(root.location)), None)
+def readings(path: Path) -> list[Path]:
+    """Where a path leads, and before that, if it names a symbolic link, where the link itself is."""
+    path = path.expanduser()
+    target = Path(os.path.realpath(path))
+    return [Path(os.path.realpath(path.parent), path.name), target] if path.is_symlink() else [target]
+
+
+def holder(location: Path, known: list[Root]) -> Root | None:
+    """The innermost root that `location` is in. The library's own folder may be inside another."""
+    holding = (root for root in known if location.is_relative_to(root.location))
+    return max(holding, key=lambda root: len(root.location.parts), default=None)
+
+
+def add(catalog: Catalog, path: Path) -> tuple[Root, bytes]:
+    """The root that holds `path`, made if there is none, and the path within it.
+
+    Roots do not nest: a new one takes over those inside it.
+    """
+    link, location = readings(path)[0], readings(path)[-1]
+    with catalog.write() as write:
+        known = _user_roots(write, catalog.home, location)
+        root = holder(location, known)
         if not location.exists() and not (root and root.location == location):
             raise NotFoundError(f"there is no file or folder {path}")
-        if location.is_relative_to(home.resolve()) and not location.is_relative_to(home.resolve() / "demo"):
-            raise BadRequestError(f"{path} is inside the library's own folder")
+        _check_outside_home(location, catalog.home, path)
         if root:
-            relative = os.fsencode(location.relative_to(root.location).as_posix())
-            files.exclude(
-                write, root.id, {name for name in root.excluded if not (relative + b"/").startswith(name + b"/")}
-            )
-            root_id = root.id
-        else:
-            for inner in roots:
-                if (
-                    inner.location.is_relative_to(location)
-                    and not inner.offline
-                    and not inner.location.is_relative_to(home.resolve())
-                ):
-                    removal.forget(write, inner.name)
-            root_id = files.add_root(write, location)
-        return files.all_roots(write.connection, home)[root_id]
+            named = link if holder(link, known) == root else location  # naming a link does not name its target
+            roots.choose(write, {named: None if named == root.location else False})
+            return root, root.relative(named)
+        root_id = roots.add(write, location)
+        roots.choose(write, {location: None})
+        return _with_inner_roots(write, catalog.home, root_id), b""
 
 
-def uploads(stores: Stores) -> Root:
-    with stores.catalog.write() as write:
-        roots = files.all_roots(write.connection, stores.settings.home)
-        root_id = next((root.id for root in roots.values() if root.name == UPLOADS), None) or files.add_root(
-            write, None
-        )
-        return files.all_roots(write.connection, stores.settings.home)[root_id]
+def uploads(catalog: Catalog) -> Root:
+    """The root of the library's own files, made if there is none."""
+    if root := next((root for root in all_roots(catalog) if root.is_uploads), None):
+        return root
+    with catalog.write() as write:
+        if not any(root.is_uploads for root in roots.all_roots(write.connection, catalog.home).values()):
+            roots.add(write, None)
+    return uploads(catalog)
 
 
-def relocate(stores: Stores, name: str, path: Path) -> Root:
-    location = path.expanduser().resolve()
+def relocate(catalog: Catalog, name: str, path: Path) -> Root:
+    """Point a root at its new place. What was removed from it stays out."""
+    location = readings(path)[-1]
     if not location.exists():
         raise NotFoundError(f"there is no folder {path}")
-    with stores.catalog.write() as write:
-        roots = files.all_roots(write.connection, stores.settings.home)
-        root = next((root for root in roots.values() if root.name == name != UPLOADS), None)
+    _check_outside_home(location, catalog.home, path)
+    with catalog.write() as write:
+        known = roots.all_roots(write.connection, catalog.home).values()
+        root = next((root for root in known if root.name == name and not root.is_uploads), None)
         if root is None:
             raise NotFoundError(f"the library has no folder named {name}; `crossfind status` lists them")
-        for other in roots.values():
-            if other is not root and other.name != UPLOADS and location.is_relative_to(other.location):
-                raise BadRequestError(f"{path} is in the library already, under {other.name}")
-        files.update_root(write, root.id, location=os.fsencode(location))
-        return files.all_roots(write.connection, stores.settings.home)[root.id]
+        others = [other for other in _user_roots(write, catalog.home, location) if other != root]
+        if other := holder(location, others):
+            raise BadRequestError(f"{path} is in the library already, under {other.name}")
+        chosen = roots.all_choices(write.connection).items()
+        moved = {
+            location / old.relative_to(root.location): removed
+            for old, removed in chosen
+            if root.location in old.parents
+        }
+        roots.choose(write, {**moved, location: None})
+        roots.update(write, root.id, location=os.fsencode(location))
+        roots.set_volumes(write, root.id, {})
+        return _with_inner_roots(write, catalog.home, root.id)
 
 
-def library_path(stores: Stores, text: str) -> str:
-    """A path as the library shows it, from that or from a path on this machine."""
-    location, roots = Path(text).expanduser(), all_roots(stores)
-    if location.is_absolute() or location.parts[:1] not in [(root.name,) for root in roots]:
-        for root in roots:
-            if location.resolve().is_relative_to(root.location):
-                return files.shown(os.fsencode((root.name / location.resolve().relative_to(root.location)).as_posix()))
-    return normal_path(text)
+def _with_inner_roots(write: Write, home: Path, root_id: int) -> Root:
+    outer = roots.all_roots(write.connection, home)[root_id]
+    for inner in _user_roots(write, home, outer.location):
+        if outer.location in inner.location.parents:
+            roots.take_over(write, outer, inner)
+            roots.choose(write, {inner.location: False})
+    return outer
 
 
-def normal_path(text: str) -> str:
-    return unicodedata.normalize("NFC", without_nul(text)).strip("/")
+def _user_roots(write: Write, home: Path, near: Path) -> list[Root]:
+    """Those on the same side of the home's edge as `near`. No scan crosses it, so the demo stays a root of its own."""
+    inside = home.resolve()
+    return [
+        root
+        for root in roots.all_roots(write.connection, home).values()
+        if not root.is_uploads and root.location.is_relative_to(inside) == near.is_relative_to(inside)
+    ]
 
 
-def without_nul(text: str) -> str:
-    """Neither databases nor file systems take NUL or half a surrogate pair."""
-    return text.encode("utf-8", "replace").decode().replace("\0", "\ufffd")
-
-
-def remove(stores: Stores, path: str) -> int:
-    """Take a root, folder or file out of the library, and keep scans from adding it again. Returns the file count.
-
-    Only uploads are deleted from disk: the library holds those itself.
-    """
-    root = next((root for root in all_roots(stores) if root.name == path.partition("/")[0]), None)
-    if root is None:
-        raise NotFoundError(f"the library has nothing at {path}")
-    with stores.catalog.lock(f"scan-{root.id}"):
-        with stores.catalog.write() as write:
-            removed = removal.forget(write, path)
-            if not removed and path != root.name:
-                raise NotFoundError(f"the library has nothing at {path}")
-            if root.name != UPLOADS and path != root.name:
-                prefixes = {b"/".join(file.relative.split(b"/")[: path.count("/")]) for file in removed}
-                files.exclude(
-                    write, root.id, files.all_roots(write.connection, stores.settings.home)[root.id].excluded | prefixes
-                )
-            removal.sweep(write)
-        for file in removed if root.name == UPLOADS else ():
-            root.file(file.relative).unlink(missing_ok=True)
-            if not any((case := root.file(file.relative).parent).glob("*")) and case != root.location and case.exists():
-                case.rmdir()
-    _scrub(stores)
-    return len(removed)
-
-
-def prune(stores: Stores) -> int:
-    """Forget missing files, earlier versions and earlier models for good. Returns the file count."""
-    with stores.catalog.write() as write:
-        removed = removal.forget_missing(write)
-        removal.sweep(write)
-        removal.drop_history(write)
-    _scrub(stores)
-    return len(removed)
-
-
-def _scrub(stores: Stores) -> None:
-    stores.keywords.scrub()
-    stores.collections.save(scrub=True)
-    stores.catalog.scrub()
+def _check_outside_home(location: Path, home: Path, given: Path) -> None:
+    if location.is_relative_to(home.resolve()) and not location.is_relative_to(home.resolve() / "demo"):
+        raise BadRequestError(f"{given} is inside the library's own folder")

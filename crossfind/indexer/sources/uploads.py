@@ -7,50 +7,52 @@ import secrets
 import shutil
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
+from crossfind.catalog.roots import UPLOADS
 from crossfind.errors import BadRequestError, UnavailableError
-from crossfind.indexer.sources import roots, scan
-from crossfind.indexer.stores import Stores
+from crossfind.indexer.sources.rules import is_clutter
+from crossfind.indexer.staging import staging
+from crossfind.media.fields import distinct
 from crossfind.media.passages import clean
+from crossfind.media.secrets import holds_key
 
 RECORD = "case.json"
 # Also what would hide a file from the scan, or split its name in a record's cell.
 _UNSAFE = re.compile(r"[\x00-\x1f<>:\"'|?*;,\[\]\ud800-\udfff]|^[.~ (]+|[.~ ]+$|\.(?=part$|crdownload$|cfg$)")
 
 
-def add(stores: Stores, streams: Sequence[tuple[str, BinaryIO]], records: Sequence[Mapping[str, object]]) -> list[str]:
+def store(home: Path, streams: Sequence[tuple[str, BinaryIO]], records: Sequence[Mapping[str, object]]) -> list[str]:
     """Each record gets the files as its attachments. Returns the new library paths."""
     if not streams and not any(records):
         raise BadRequestError("there is nothing to add: give a file, a note or a record")
-    root = roots.uploads(stores)
-    case = f"{datetime.now().astimezone():%Y-%m-%d}-{secrets.token_hex(4)}"
-    partial = root.location / f".{case}"  # hidden from scans until it is whole
-    names: list[str] = []
+    for number, record in enumerate(records, 1):
+        if holds_key([_as_json(record)]):
+            raise BadRequestError(f"record {number} holds a private key, so nothing was stored; take the key out")
+    case, names = f"{datetime.now().astimezone():%Y-%m-%d}-{secrets.token_hex(4)}", list[str]()
     try:
-        partial.mkdir(parents=True)
-        for name, stream in streams:
-            names.append(_free_name(name, [RECORD, *names]))
-            with (partial / names[-1]).open("xb") as target:
-                shutil.copyfileobj(stream, target)
-                _flush(target)
-        if any(records):
-            attached = {"attachments": "; ".join(names)} if names else {}
-            with (partial / RECORD).open("xb") as target:
-                target.write(
-                    json.dumps([{**record, **attached} for record in records], ensure_ascii=False, indent=1).encode(
-                        "utf-8", "replace"
-                    )
-                )
-                _flush(target)
-            names.append(RECORD)
-        partial.rename(root.location / case)
+        (folder := home / UPLOADS).mkdir(exist_ok=True)
+        with staging(home, folder) as partial:
+            for name, stream in streams:
+                names.append(_free_name(name, [RECORD, *names]))
+                with (partial / names[-1]).open("xb") as target:
+                    shutil.copyfileobj(stream, target)
+                    _flush(target)
+            if any(records):
+                attached = [("attachments", "; ".join(names))] if names else []
+                with (partial / RECORD).open("xb") as target:
+                    target.write(_as_json([distinct([*record.items(), *attached]) for record in records]))
+                    _flush(target)
+                names.append(RECORD)
+            partial.rename(folder / case)
     except OSError as error:
-        shutil.rmtree(partial, ignore_errors=True)
         raise UnavailableError(f"could not store the upload: {error.strerror}") from error
-    scan.scan(stores.catalog, stores.settings, root)
-    return [f"{root.name}/{case}/{name}" for name in names]
+    return [f"{UPLOADS}/{case}/{name}" for name in names]
+
+
+def _as_json(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False, indent=1).encode("utf-8", "replace")
 
 
 def _flush(target: BinaryIO) -> None:
@@ -69,5 +71,5 @@ def _free_name(given: str, taken: Sequence[str]) -> str:
     return next(
         free
         for free in candidates
-        if free.casefold() not in map(str.casefold, taken) and not scan.is_left_out(os.fsencode(free))
+        if free.casefold() not in map(str.casefold, taken) and not is_clutter(os.fsencode(free))
     )

@@ -4,32 +4,31 @@ These only queue the work. The ingest switches to the new space when it is done.
 """
 
 from crossfind.catalog import queue, reading, segments, spaces
+from crossfind.catalog.database import Catalog
 from crossfind.catalog.spaces import Space
 from crossfind.errors import BadRequestError
-from crossfind.indexer.stores import Stores
-from crossfind.settings import DEFAULT_MODEL, DETAILS
+from crossfind.indexer.encoders import Encoders
+from crossfind.model.detail import DETAILS
+from crossfind.settings import DEFAULT_MODEL
 
 
-def start(stores: Stores) -> None:
+def start(catalog: Catalog, encoders: Encoders) -> None:
     """Move to the model that the settings name, or to the newest revision of the library's own."""
-    state = stores.state()
+    state = spaces.read_state(catalog)
     known = state.next_space or state.space
-    space = stores.encoders.newest(stores.encoders.asked_for or (known.model if known else DEFAULT_MODEL))
-    if not known or (space.model, space.revision) != (
-        known.model,
-        known.revision,
-    ):  # or else a tuned head would be lost
-        _move(stores, space)
+    space = encoders.newest(encoders.asked_for or (known.model if known else DEFAULT_MODEL))
+    is_same_model = known and known.frozen(space.id) == space  # then its tuned head must not be lost
+    _move(catalog, known if known and is_same_model else space)
 
 
-def start_with_head(stores: Stores, frozen: Space, data: bytes) -> None:
+def start_with_head(catalog: Catalog, frozen: Space, data: bytes) -> None:
     """Stored vectors carry over, through the head where it is linear. Only the rest is encoded."""
     from crossfind.embedder.tuned import StoredHead
 
     head = StoredHead(data)
-    with stores.catalog.write() as write:
+    with catalog.write() as write:
         space = spaces.add_space(write, frozen.model, frozen.revision, frozen.width, frozen.has_prefixes, data)
-    with stores.catalog.read() as connection:
+    with catalog.read() as connection:
         for ids in reading.all_ids(connection):
             vectors = {
                 segment.digest: head.linear(segment.vector) if segment.modality in head.modalities else segment.vector
@@ -38,29 +37,29 @@ def start_with_head(stores: Stores, frozen: Space, data: bytes) -> None:
                 and segment.blob
                 and (head.name == "linear" or segment.modality not in head.modalities)
             }
-            with stores.catalog.write() as write:
-                segments.add_vectors(write, space.id, vectors)
-    _move(stores, space)
+            with catalog.write() as write:
+                segments.add_vectors(write, space, vectors)
+    _move(catalog, space)
 
 
-def start_without_head(stores: Stores) -> None:
-    state = stores.state()
+def start_without_head(catalog: Catalog, encoders: Encoders) -> None:
+    state = spaces.read_state(catalog)
     if not (space := state.next_space or state.space) or not space.head_hash:
         raise BadRequestError("the library is not tuned")
-    _move(stores, stores.encoders.untuned(space))
+    _move(catalog, encoders.untuned(space))
 
 
-def _move(stores: Stores, space: Space) -> None:
-    with stores.catalog.write() as write:
+def _move(catalog: Catalog, space: Space) -> None:
+    with catalog.write() as write:
         current = spaces.state(write.connection).space
         write.set(space_id=(current or space).id, next_space_id=None if current in (None, space) else space.id)
         queue.embed_again(write, without_vector_in=space.id)
 
 
-def raise_detail(stores: Stores, detail: int) -> None:
+def raise_detail(catalog: Catalog, detail: int) -> None:
     if detail not in DETAILS:
         raise BadRequestError(f"detail must be one of {', '.join(map(str, DETAILS))}")
-    with stores.catalog.write() as write:
+    with catalog.write() as write:
         current = spaces.state(write.connection).detail
         if current and detail < current:
             raise BadRequestError(f"the library's detail is {current}, and it can only be raised")

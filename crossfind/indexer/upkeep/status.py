@@ -1,20 +1,15 @@
 """A library's state, as `status` and the API report it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
-from crossfind.catalog import files, queue, reports, spaces
-from crossfind.indexer.stores import Stores
-from crossfind.model.stage import Stage, enabled_stages
+from sqlalchemy import Connection
 
-STAGE_NAMES = {
-    Stage.WORDS: "words",
-    Stage.PASSAGES: "passages",
-    Stage.SCANS: "scans",
-    Stage.GLANCE: "video outlines",
-    Stage.MEDIA: "pictures and sound",
-    Stage.SPEECH: "transcripts",
-    Stage.OCR: "text in pictures",
-}
+from crossfind.catalog import files, queue, reports, roots, spaces
+from crossfind.catalog.database import Catalog
+from crossfind.catalog.roots import Root
+from crossfind.indexer.faults import Faults
+from crossfind.model.stage import STAGE_NAMES, Stage
 
 
 @dataclass(frozen=True)
@@ -28,13 +23,15 @@ class RootStatus:
     name: str
     location: str
     offline: bool
+    away: list[str]  # mount points in it whose drives are away
+    removed: list[str]  # what `remove` took out of it
 
 
 @dataclass(frozen=True)
 class Progress:
     waiting: dict[str, int]  # files, for each stage that has any
     paused: bool
-    fault: str | None  # why the last ingest stopped
+    fault: str | None  # why indexing has stopped, or is held up
 
 
 @dataclass(frozen=True)
@@ -53,33 +50,41 @@ class Status:
     widths: list[int]
 
 
-def progress(stores: Stores) -> Progress:
-    with stores.catalog.read() as connection:
-        state = spaces.state(connection)
-        new, by_stage = queue.remaining(connection, enabled_stages(stores.settings))
+def progress(catalog: Catalog, faults: Faults, stages: list[Stage]) -> Progress:
+    with catalog.read() as connection:
+        state, root_ids = spaces.state(connection), roots.all_roots(connection, catalog.home)
+        new, by_stage = queue.remaining(connection, stages)
     waiting = {"new files": new} | {name: by_stage.get(stage, 0) for stage, name in STAGE_NAMES.items()}
-    return Progress({name: count for name, count in waiting.items() if count}, state.paused, state.fault)
+    fault = "; ".join(dict.fromkeys(fault.cause for fault in faults.current(root_ids))) or None
+    return Progress({name: count for name, count in waiting.items() if count}, state.paused, fault)
 
 
-def status(stores: Stores) -> Status:
-    stages = enabled_stages(stores.settings)
-    with stores.catalog.read() as connection:
+def status(catalog: Catalog, faults: Faults, stages: list[Stage]) -> Status:
+    with catalog.read() as connection:
         state = spaces.state(connection)
         counts, kinds = reports.file_counts(connection, stages)
-        roots = files.all_roots(connection, stores.settings.home).values()
+        problems = reports.problems(connection, stages) if counts["failed"] or counts["skipped"] else []
+        removed = [path for path, is_removed in roots.all_choices(connection).items() if is_removed]
         return Status(
             files=counts,
             segments=reports.segment_count(connection),
-            problems=[Problem(*row) for row in reports.problems(connection, stages)]
-            if counts["failed"] or counts["skipped"]
-            else [],
+            problems=[Problem(*row) for row in problems],
             warnings=[Problem(*row) for row in reports.warnings(connection)],
             kinds=kinds,
-            roots=[RootStatus(root.name, files.shown(bytes(root.location)), root.offline) for root in roots],
-            progress=progress(stores),
+            roots=[
+                _root_status(connection, root, removed) for root in roots.all_roots(connection, catalog.home).values()
+            ],
+            progress=progress(catalog, faults, stages),
             model=state.space.model if state.space else None,
             revision=state.space.revision if state.space else None,
             tuned=bool(state.space and state.space.head_hash),
             detail=state.detail,
             widths=list(spaces.widths(connection, state.space.id)) if state.space else [],
         )
+
+
+def _root_status(connection: Connection, root: Root, removed: list[Path]) -> RootStatus:
+    away = [name for name, volume in roots.volumes_of(connection, root.id).items() if volume.away and name]
+    own = [root.relative(path) for path in removed if root.location in path.parents]
+    shown = (sorted(files.shown_path(root.name, name) for name in names) for names in (away, own))
+    return RootStatus(root.name, files.shown(bytes(root.location)), root.offline, *shown)

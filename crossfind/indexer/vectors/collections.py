@@ -31,13 +31,15 @@ class Collection:
         self.name, self.width, self.projection, self.index = name, width, projection, index
         self._lock = threading.Lock()
 
-    def sync(self, head: Cursor | None = None) -> None:
-        """Catch up with the catalog. Given its `head`, as in a search, do not wait for another process that is."""
+    def sync(self, newest: Cursor | None = None) -> None:
+        """Catch up with the catalog. Given its `newest` change, as in a search, wait for no other process."""
         with self._lock:
-            if head and self.index.cursor() == head:
+            if newest and self.index.cursor() == newest:
                 return
             with (
-                self._catalog.lock(self.name, wait=head is None) if self.index.is_shared else nullcontext(True) as held
+                self._catalog.lock(self.name, wait=newest is None)
+                if self.index.is_shared
+                else nullcontext(True) as held
             ):
                 if held:
                     cursor = self.index.cursor()
@@ -83,18 +85,19 @@ class Collections:
         self._catalog, self._settings, self._folder = catalog, settings, settings.home / "collections"
         with catalog.read() as connection:
             self._prefix = f"crossfind-{spaces.state(connection).name}-"
-        self._open: dict[int, Collection] = {}
+        self._open: dict[tuple[Space, int, int], Collection] = {}  # after a restore, an id alone may name another
         self._lock = threading.Lock()
 
     def get(self, space: Space, width: int, collection_id: int) -> Collection:
         with self._lock:
-            if collection_id not in self._open:
+            if (key := (space, width, collection_id)) not in self._open:
                 with self._catalog.read() as connection:
                     projection, _ = spaces.projection(connection, collection_id)
-                    current = spaces.widths(connection, space.id).values()
-                self._open = {id_: collection for id_, collection in self._open.items() if id_ in current}
-                self._open[collection_id] = self.make(space, width, projection)
-            return self._open[collection_id]
+                    live = spaces.state(connection).spaces
+                    current = {(own, *entry) for own in live for entry in spaces.widths(connection, own.id).items()}
+                self._open = {known: collection for known, collection in self._open.items() if known in current}
+                self._open[key] = self.make(space, width, projection)
+            return self._open[key]
 
     def make(self, space: Space, width: int, projection: Floats | None) -> Collection:
         """Its name holds all that its vectors depend on, so that a refit or a restore never meets a stale index."""

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from crossfind.catalog import reading, spaces
+from crossfind.catalog.database import Catalog
 from crossfind.catalog.spaces import Space
 from crossfind.embedder import elastic
 from crossfind.errors import BadRequestError
-from crossfind.indexer.stores import Stores
+from crossfind.indexer.vectors.collections import Collections
 from crossfind.model.content import Modality
 
 NARROWEST = 32
@@ -23,10 +24,10 @@ class Width:
     vectors: int
 
 
-def listing(stores: Stores) -> list[Width]:
-    space = stores.state().space
+def listing(catalog: Catalog, collections: Collections) -> list[Width]:
+    space = spaces.read_state(catalog).space
     found = []
-    for collection in stores.collections.of(space):
+    for collection in collections.of(space):
         collection.sync()
         method = (
             "fitted"
@@ -39,16 +40,15 @@ def listing(stores: Stores) -> list[Width]:
     return found
 
 
-def add(stores: Stores, width: int) -> None:
-    space, _ = stores.encoders.settle()
+def add(catalog: Catalog, collections: Collections, space: Space, width: int) -> None:
     if not NARROWEST <= width <= space.width:
         raise BadRequestError(f"a width must be from {NARROWEST} to {space.width}, the width of {space.model}")
-    if width not in (collection.width for collection in stores.collections.of(space)):
-        _build(stores, space, width)
+    if width not in (collection.width for collection in collections.of(space)):
+        _build(catalog, collections, space, width)
 
 
-def remove(stores: Stores, width: int) -> None:
-    with stores.catalog.write() as write:
+def remove(catalog: Catalog, collections: Collections, width: int) -> None:
+    with catalog.write() as write:
         space = spaces.state(write.connection).space
         present = list(spaces.widths(write.connection, space.id)) if space else []
         if not space or width not in present:
@@ -56,7 +56,7 @@ def remove(stores: Stores, width: int) -> None:
         if len(present) == 1:
             raise BadRequestError(f"{width} is the library's only width; add another first")
         spaces.drop_collection(write, space.id, width)
-    stores.collections.save()
+    collections.save()
 
 
 def unknown(width: int, present: list[int]) -> BadRequestError:
@@ -66,11 +66,11 @@ def unknown(width: int, present: list[int]) -> BadRequestError:
     )
 
 
-def refit(stores: Stores) -> None:
+def refit(catalog: Catalog, collections: Collections) -> None:
     """Fit again each projection that the library has outgrown."""
-    if not (space := stores.state().space):
+    if not (space := spaces.read_state(catalog).space):
         return
-    with stores.catalog.read() as connection:
+    with catalog.read() as connection:
         narrow = {width: id_ for width, id_ in spaces.widths(connection, space.id).items() if width < space.width}
         size = reading.count_vectors(connection, space.id) if narrow else 0
         outgrown = [
@@ -79,7 +79,7 @@ def refit(stores: Stores) -> None:
             if size >= max(_fewest(space, width), _GROWTH * spaces.projection(connection, id_)[1])
         ]
     for width in outgrown:
-        _build(stores, space, width)
+        _build(catalog, collections, space, width)
 
 
 def _fewest(space: Space, width: int) -> int:
@@ -87,16 +87,16 @@ def _fewest(space: Space, width: int) -> int:
     return max(512, 2 * width) if space.has_prefixes else 8
 
 
-def _build(stores: Stores, space: Space, width: int) -> None:
+def _build(catalog: Catalog, collections: Collections, space: Space, width: int) -> None:
     """The index is whole before the catalog names it, so searches go on meanwhile."""
-    with stores.catalog.read() as connection:
+    with catalog.read() as connection:
         size = reading.count_vectors(connection, space.id)
         fits = width < space.width and size >= _fewest(space, width)
         blobs = [reading.sample(connection, space.id, modality, _SAMPLE)[1] for modality in Modality if fits]
     samples = [np.frombuffer(b"".join(sample), "<f4").reshape(-1, space.width) for sample in blobs if sample]
     matrix = elastic.projection(samples, width) if sum(map(len, samples)) >= _fewest(space, width) else None
-    with stores.catalog.lock("collections"):
-        stores.collections.make(space, width, matrix).save()
-        with stores.catalog.write() as write:
+    with catalog.lock("collections"):
+        collections.make(space, width, matrix).save()
+        with catalog.write() as write:
             spaces.put_collection(write, space.id, width, matrix, size if fits else 0)
-    stores.collections.save()
+    collections.save()

@@ -12,7 +12,7 @@ from av.video.stream import VideoStream
 
 from crossfind.errors import UnreadableError
 from crossfind.media import limits
-from crossfind.media.pieces import Source
+from crossfind.media.source import Source
 from crossfind.media.workers import pulse
 from crossfind.model.content import SAMPLE_RATE, Floats
 

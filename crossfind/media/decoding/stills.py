@@ -10,7 +10,7 @@ import pi_heif
 from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
 
 from crossfind.media import limits
-from crossfind.media.pieces import Source
+from crossfind.media.source import Source
 
 pi_heif.register_heif_opener(thumbnails=False)
 Image.MAX_IMAGE_PIXELS = None  # `limits.PIXELS` is checked for every frame, with a clearer message

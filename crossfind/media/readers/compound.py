@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from crossfind.errors import UnreadableError
-from crossfind.media import formats, limits
+from crossfind.errors import UnreadableError, UnsupportedError
+from crossfind.media import formats, limits, secrets
 from crossfind.media.decoding import stills
 from crossfind.media.passages import one_line, passages
-from crossfind.media.pieces import Notice, Pieces, Reader, Source
+from crossfind.media.pieces import Notice, Pieces, Reader
+from crossfind.media.source import Source
 from crossfind.media.workers import explained, pulse
 from crossfind.model.place import Place
 from crossfind.model.stage import Stage
@@ -64,6 +65,10 @@ class Compound(Reader):
         try:
             source = self._source(block)
             format_name = formats.identify(source)
+            if secrets.is_secret_name(block.name) or (
+                format_name in formats.PLAIN_FORMATS and secrets.holds_key([block.data])
+            ):
+                raise UnsupportedError("it looks like a file of keys or passwords")
             if format_name == "image" and not block.attached and _is_icon(source):
                 return
             for piece in formats.open_reader(source, replace(self.options, after=0), format_name).read(stage):

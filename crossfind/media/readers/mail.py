@@ -7,9 +7,9 @@ from email.message import EmailMessage
 from typing import Any
 
 from crossfind.media.passages import one_line
-from crossfind.media.pieces import decode
 from crossfind.media.readers.compound import Blocks, Compound, Embedded, Prose
 from crossfind.media.readers.markup import html_text
+from crossfind.media.source import decode
 from crossfind.model.place import Place
 
 

@@ -12,8 +12,8 @@ from xml.etree import ElementTree
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crossfind.media.passages import one_line
-from crossfind.media.pieces import decode
 from crossfind.media.readers.compound import Blocks, Compound, Embedded, Prose, check_unpacked
+from crossfind.media.source import decode
 from crossfind.model.place import Place
 
 _SELF_CLOSED = re.compile(r"<(?:title|script|style)\b[^<>]*/>")

@@ -9,6 +9,7 @@ from PIL.Image import Image
 from crossfind.errors import UnreadableError
 from crossfind.media.cues import moments
 from crossfind.media.decoding import containers
+from crossfind.media.decoding.windows import windows
 from crossfind.media.pieces import Piece, Pieces, Reader
 from crossfind.model.content import SAMPLE_RATE, TOKEN_SIDE, Floats, Picture, Sound, fit
 from crossfind.model.place import Place, span
@@ -20,23 +21,11 @@ _SILENCE = 1e-4  # peak to peak; about three steps of 16-bit sound
 
 
 def sound_pieces(blocks: Iterable[Floats], offset: float = 0) -> Iterator[Piece]:
-    for start, window in _windows(blocks):
-        if np.ptp(window) > _SILENCE:
+    for start, window in windows(blocks, WINDOW, lambda _: (WINDOW, HOP)):
+        # After a full window, a tail of under a quarter second is the codec's padding.
+        is_new = not start or len(window) > WINDOW - HOP + SAMPLE_RATE // 4
+        if is_new and np.ptp(window) > _SILENCE:
             yield Piece(Sound(window), span(offset + start / SAMPLE_RATE, offset + (start + len(window)) / SAMPLE_RATE))
-
-
-def _windows(blocks: Iterable[Floats]) -> Iterator[tuple[int, Floats]]:
-    start, held, length = 0, [], 0
-    for block in blocks:
-        held.append(block)
-        length += len(block)
-        while length >= WINDOW:
-            joined = np.concatenate(held)
-            yield start, joined[:WINDOW]
-            start, held, length = start + HOP, [joined[HOP:]], length - HOP
-    # After a full window, a tail of under a quarter second is the codec's padding.
-    if length > (WINDOW - HOP + SAMPLE_RATE // 4 if start else 0):
-        yield start, np.concatenate(held)
 
 
 class Audio(Reader):

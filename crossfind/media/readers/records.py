@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from crossfind.media import limits
+from crossfind.media.fields import distinct
 from crossfind.media.formats import BY_SUFFIX, MEDIA_SUFFIXES
 from crossfind.media.passages import TITLE_CHARACTERS, clean, one_line, passages, split
 from crossfind.media.pieces import Piece
@@ -26,14 +27,14 @@ def table_pieces(rows: Iterable[Iterable[str]], sheet: str | None = None) -> Ite
     first = _first_full_row([cells for _, cells in head])
     above = "\n".join(" ".join(cells) for _, cells in head[:first])
     place = Place(label=one_line(sheet), section=one_line(above))
-    if len(above) > 2 * TITLE_CHARACTERS:  # more than a title, so it must be searchable
+    if len(" ".join(above.split())) > TITLE_CHARACTERS:  # more than a title, so it must be searchable
         yield from passages(above, place._replace(row=head[0][0]))
     has_header = first + 1 < len(head) and _is_header(head[first][1], head[first + 1][1])
-    names = _unique(head[first][1]) if has_header else []
+    names = _column_names(head[first][1]) if has_header else []
     for number, cells in itertools.chain(head[first + has_header :], filled):
         limits.check(len(cells), limits.COLUMNS, "columns")
         named = itertools.zip_longest(names, cells)
-        fields = {name or f"column {index}": cell for index, (name, cell) in enumerate(named, 1) if cell}
+        fields = distinct((name or f"column {index}", cell) for index, (name, cell) in enumerate(named, 1) if cell)
         yield from record_pieces(fields, place._replace(row=number))
 
 
@@ -81,9 +82,5 @@ def _is_header(row: list[str], below: list[str]) -> bool:
     )
 
 
-def _unique(header: list[str]) -> list[str]:
-    names: dict[str, None] = {}
-    for index, cell in enumerate(header, 1):
-        name = " ".join(cell.split()) or f"column {index}"
-        names[f"{name} ({index})" if name in names else name] = None
-    return list(names)
+def _column_names(header: list[str]) -> list[str]:
+    return list(distinct((" ".join(cell.split()) or f"column {index}", None) for index, cell in enumerate(header, 1)))

@@ -8,7 +8,8 @@ import pysubs2
 from crossfind.media.cues import Cue, moments
 from crossfind.media.decoding import containers
 from crossfind.media.passages import passages
-from crossfind.media.pieces import Piece, Pieces, Reader, Source
+from crossfind.media.pieces import Piece, Pieces, Reader
+from crossfind.media.source import Source
 from crossfind.media.workers import pulse
 from crossfind.model.place import Place
 

@@ -10,12 +10,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from crossfind.media import limits
+from crossfind.media.fields import distinct
 from crossfind.media.passages import clean, one_line, passages
 from crossfind.media.pieces import Notice, Pieces, Reader
 from crossfind.media.readers.records import record_pieces, table_pieces
 from crossfind.model.place import Place
 
 csv.field_size_limit(limits.TEXT_BYTES)
+_parse_json = json.JSONDecoder(object_pairs_hook=distinct).decode
 
 
 class Delimited(Reader):
@@ -65,7 +67,7 @@ class Json(Reader):
     def words(self) -> Pieces:
         text = self.source.text()
         try:
-            document = json.loads(text)
+            document = _parse_json(text)
         except json.JSONDecodeError as error:
             if error.msg == "Extra data":
                 yield from _json_lines(text)
@@ -76,12 +78,12 @@ class Json(Reader):
         # Exports often wrap their records, as in {"total": 2, "issues": [...]}.
         if isinstance(document, dict) and (lists := [key for key, value in document.items() if _is_records(value)]):
             main = max(lists, key=lambda key: len(document[key]))
-            rest = "\n".join(f"{name}: {value}" for name, value in _flat({**document, main: None}))
-            if len(str(document[main])) > 2 * len(rest):
-                yield from passages(rest if len(rest) > 240 else "", Place())
+            rest = distinct(_flat({**document, main: None}))
+            if len(str(document[main])) > 2 * sum(len(name) + len(value) + 3 for name, value in rest.items()):
+                yield from record_pieces(rest, Place())  # an order's number and customer, above its items
                 document = document[main]
         for number, record in enumerate(document if isinstance(document, list) else [document], 1):
-            yield from record_pieces(dict(_flat(record)), Place(row=number))
+            yield from record_pieces(distinct(_flat(record)), Place(row=number))
 
 
 class JsonLines(Reader):
@@ -92,7 +94,7 @@ class JsonLines(Reader):
 def _json_lines(text: str) -> Pieces:
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         try:
-            yield from record_pieces(dict(_flat(json.loads(line) if line.strip() else None)), Place(row=number))
+            yield from record_pieces(distinct(_flat(_parse_json(line) if line.strip() else None)), Place(row=number))
         except json.JSONDecodeError:
             yield Notice(f"line {number} is not valid JSON, and was read as plain text")
             yield from passages(line, Place(row=number))

@@ -10,6 +10,7 @@ import numpy as np
 from crossfind import checkpoints
 from crossfind.errors import UnavailableError
 from crossfind.media.cues import Cue
+from crossfind.media.decoding.windows import windows
 from crossfind.media.pieces import Options
 from crossfind.media.workers import without_time_limit
 from crossfind.model.content import SAMPLE_RATE, Floats
@@ -23,7 +24,8 @@ def words(blocks: Iterable[Floats], options: Options) -> Iterator[Cue]:
     from faster_whisper.vad import VadOptions, get_speech_timestamps
 
     voice = VadOptions(min_speech_duration_ms=250, min_silence_duration_ms=1_000)
-    for offset, sound in _stretches(blocks):
+    for start, sound in windows(blocks, _STRETCH, _quietest_cut):
+        offset = start / SAMPLE_RATE
         if offset + len(sound) / SAMPLE_RATE <= options.after or not get_speech_timestamps(sound, voice):
             continue
         with without_time_limit():
@@ -44,20 +46,11 @@ def words(blocks: Iterable[Floats], options: Options) -> Iterator[Cue]:
                 yield from (cue for cue in cues if round(cue.end, 3) > options.after)
 
 
-def _stretches(blocks: Iterable[Floats]) -> Iterator[tuple[float, Floats]]:
-    """About two minutes at a time, cut at the quietest point near the end so that no word is split."""
-    start, held, length = 0, [], 0
-    for block in blocks:
-        held.append(block)
-        length += len(block)
-        if length >= _STRETCH:
-            joined = np.concatenate(held)
-            loudness = np.abs(joined[-50 * _FRAME :]).reshape(50, _FRAME).mean(axis=1)
-            cut = length - (50 - int(loudness.argmin())) * _FRAME + _FRAME // 2
-            yield start / SAMPLE_RATE, joined[:cut]
-            start, held, length = start + cut, [joined[cut:]], length - cut
-    if length:
-        yield start / SAMPLE_RATE, np.concatenate(held)
+def _quietest_cut(sound: Floats) -> tuple[int, int]:
+    """The quietest point near the end, so that no word is split."""
+    loudness = np.abs(sound[-50 * _FRAME :]).reshape(50, _FRAME).mean(axis=1)
+    cut = len(sound) - (50 - int(loudness.argmin())) * _FRAME + _FRAME // 2
+    return cut, cut
 
 
 @cache

@@ -10,7 +10,7 @@ from crossfind.app.http.routes.search import from_base64
 from crossfind.embedder.encoder import Role
 from crossfind.errors import BadRequestError, TooLargeError
 from crossfind.library import Library
-from crossfind.media.pieces import Source
+from crossfind.media.source import Source
 from crossfind.model.content import Text, unit
 
 MOST_INPUTS = 256

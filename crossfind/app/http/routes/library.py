@@ -9,9 +9,11 @@ from fastapi import APIRouter, Body, File, Form, Query, UploadFile
 from pydantic import BaseModel, Field
 
 from crossfind.errors import BadRequestError
+from crossfind.indexer.upkeep.removal import Removed
 from crossfind.indexer.upkeep.status import Progress, Status
 from crossfind.indexer.vectors.widths import Width
 from crossfind.library import Library
+from crossfind.media.fields import distinct
 
 
 class Added(BaseModel):
@@ -62,7 +64,7 @@ def library_routes(library: Library) -> APIRouter:
         metadata: Annotated[str, Form(description="A JSON object of further fields for the case.")] = "",
     ) -> Added:
         """Store files in the library. They are indexed before anything else that is waiting."""
-        record = _object(metadata or "{}") | ({"note": note} if note.strip() else {})
+        record = distinct([*_object(metadata or "{}").items(), *([("note", note)] if note.strip() else [])])
         return Added(paths=library.upload([(_name(upload), upload.file) for upload in file], [record]))
 
     @router.post("/records", status_code=202)
@@ -71,9 +73,9 @@ def library_routes(library: Library) -> APIRouter:
         return Added(paths=library.upload([], records))
 
     @router.delete("/files")
-    def remove(path: Annotated[str, Query(min_length=1)]) -> Counted:
-        """Take a file, folder or root out of the library. Only uploads are deleted from disk."""
-        return Counted(files=library.remove(path))
+    def remove(path: Annotated[str, Query(min_length=1)]) -> Removed:
+        """Take a file, folder or root out of the library. Uploads go to the trash, and other files stay on disk."""
+        return library.remove(path)
 
     @router.get("/folders")
     def list_folders() -> list[str]:
@@ -127,7 +129,7 @@ def _name(upload: UploadFile) -> str:
 
 def _object(text: str) -> dict[str, Any]:
     try:
-        value = json.loads(text)
+        value = json.loads(text, object_pairs_hook=distinct)
     except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict):

@@ -2,23 +2,22 @@
 
 import base64
 import json
-from datetime import date
 from typing import Any
 
 from fastapi import APIRouter, Request
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
 from crossfind.errors import BadRequestError
 from crossfind.library import Library
-from crossfind.media.pieces import Source
-from crossfind.model.content import Kind
+from crossfind.media.source import Source
 from crossfind.search.hits import Results
-from crossfind.search.query import MOST_FILES, MOST_HITS, Query, parse_fields
+from crossfind.search.request import MOST_FILES, parameters
+from crossfind.search.schema import as_query, json_model
 
-_REPEATABLE = ("file", "kind", "like", "unlike", "field")
+_REPEATABLE = {parameter.name for parameter in parameters() if parameter.is_repeatable}
 
 
 class EncodedFile(BaseModel):
@@ -26,42 +25,12 @@ class EncodedFile(BaseModel):
     data: str = Field(description="The file, in base64 or as a data: URL.")
 
 
-class SearchRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+FILE_TYPE = EncodedFile | str
+SearchRequest = json_model("SearchRequest", FILE_TYPE)
 
-    text: str = Field("", description='Words. Part numbers and "quoted phrases" match literally.')
-    file: list[EncodedFile | str] = Field([], description="Pictures, recordings, videos or documents, in base64.")
-    start: float = Field(0, ge=0, description="Use each recording only from this second on.")
-    end: float | None = Field(None, gt=0)
-    instruction: str | None = Field(None, description="What the query is for, such as `question answering`.")
-    like: list[int] = Field([], description="Ids of hits to find more of.")
-    unlike: list[int] = Field([], description="Ids of hits to move away from.")
-    without: str = Field("", description="Words for what the hits should not be like.")
-    kind: list[Kind] = []
-    under: str = Field("", description="A folder or file, starting with its root's name.")
-    since: date | None = Field(None, description="Only files modified on or after this day.")
-    until: date | None = None
-    field: list[str] = Field([], description="Only records with these values, each as `name=value`.")
-    width: int | None = Field(None, description="Which collection to search. The default is the widest.")
-    group: bool = Field(True, description="False gives each page, moment or passage its own hit.")
-    limit: int = Field(10, ge=1, le=MOST_HITS)
-    offset: int = Field(0, ge=0, lt=MOST_HITS)
 
-    @field_validator(*_REPEATABLE, mode="before")
-    @classmethod
-    def _listed(cls, value: object) -> object:
-        return [] if value is None else value if isinstance(value, list) else [value]
-
-    def query(self, uploads: tuple[Source, ...] = ()) -> Query:
-        files = (EncodedFile(name="query", data=file) if isinstance(file, str) else file for file in self.file)
-        return Query(
-            **self.model_dump(exclude=set(_REPEATABLE)),
-            files=(*uploads, *(Source(file.name, from_base64(file.data)) for file in files)),
-            kinds=tuple(self.kind),
-            like=tuple(self.like),
-            unlike=tuple(self.unlike),
-            fields=parse_fields(self.field),
-        )
+def source_of(file: EncodedFile | str) -> Source:
+    return Source("query", from_base64(file)) if isinstance(file, str) else Source(file.name, from_base64(file.data))
 
 
 def from_base64(data: str) -> bytes:
@@ -89,7 +58,7 @@ def search_routes(library: Library) -> APIRouter:
                 asked = SearchRequest.model_validate_json(await request.body() or b"{}")
         except ValidationError as error:
             raise RequestValidationError(error.errors()) from error
-        return await run_in_threadpool(lambda: library.search(asked.query(tuple(uploads))))
+        return await run_in_threadpool(lambda: library.search(as_query(dict(asked), source_of, tuple(uploads))))
 
     return router
 

@@ -23,14 +23,11 @@ from crossfind.catalog.database import chunks
 from crossfind.catalog.queue import Task
 from crossfind.catalog.spaces import Space
 from crossfind.embedder.batching import Batcher
-from crossfind.embedder.devices import default_detail
 from crossfind.embedder.encoder import Encoder, Role
 from crossfind.embedder.models import EncoderLoader
 from crossfind.errors import CrossfindError, UnavailableError, UnreadableError
-from crossfind.indexer.encoders import with_head
-from crossfind.indexer.ingest.executors.local import Crew
-from crossfind.indexer.stores import Stores
-from crossfind.indexer.upkeep import reindex
+from crossfind.indexer.encoders import Encoders, with_head
+from crossfind.indexer.ingest.executors.interface import Executor
 from crossfind.media import jobs
 from crossfind.media.jobs import Identity
 from crossfind.media.pieces import Encoded, Notice, Options, Piece
@@ -107,7 +104,9 @@ class _UnseenError(UnavailableError):
 
 
 def _seen(path: Path, size: int) -> Path:
-    if not (os.access(path, os.R_OK) and path.stat().st_size == size):
+    status = path.stat() if os.access(path, os.R_OK) else None
+    is_growing = status and size and status.st_size > size and time.time() - status.st_mtime < 60
+    if not (status and (status.st_size == size or is_growing)):
         raise _UnseenError(
             f"the Ray worker on {socket.gethostname()} cannot see {path}; every worker needs the media at that path"
         )
@@ -130,23 +129,21 @@ def without_usage_reporter() -> AbstractContextManager[object]:
     return mock.patch("ray._private.node.Node.start_api_server")
 
 
-class RayExecutor(Crew):
-    def __init__(self, stores: Stores, load: EncoderLoader, address: str) -> None:
-        super().__init__(stores)
+class RayExecutor(Executor):
+    def __init__(self, settings: Settings, encoders: Encoders, load: EncoderLoader, address: str) -> None:
         try:
             with without_usage_reporter():
                 ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except (OSError, ValueError, RayError) as error:
             raise UnavailableError(f"cannot reach a Ray cluster at {address}: {error}") from error
         # Workers never touch the catalog or the server, so they are not sent its secrets.
-        settings = replace(stores.settings, database_url="", qdrant_api_key="", token="", read_token="")
+        settings = replace(settings, database_url="", qdrant_api_key="", token="", read_token="")
         self._slots = [_WorkerSlot(start(settings, load), cpus) for start, cpus in _places()]
         self._lock, self._closing = threading.Lock(), False
         self._recipe: Callable[[Space], Recipe] = cache(
-            lambda space: (space.model, space.revision, stores.encoders.head(space))
+            lambda space: (space.model, space.revision, encoders.tuned_head(space))
         )
-        if ray.cluster_resources().get("GPU") and not stores.state().detail:
-            reindex.raise_detail(stores, default_detail(replace(settings, device="cuda")))
+        self.has_gpu = bool(ray.cluster_resources().get("GPU"))
         if not self._slots:
             self.close()
             raise UnavailableError("the Ray cluster has no CPU or GPU to work with")

@@ -1,0 +1,102 @@
+"""What can be asked. The command line, the REST API, MCP and `eval` all derive their fields from `Query`.
+
+The command line imports this to print its help, so it imports nothing heavy.
+"""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from typing import Annotated, Any, NamedTuple, get_args, get_origin
+
+from crossfind.errors import BadRequestError, TooLargeError
+from crossfind.media.source import Source
+from crossfind.model.kind import Kind
+
+MOST_CHARACTERS = 4_000
+MOST_FILES = 8
+MOST_FILE_BYTES = 100 * 2**20
+MOST_HITS = 1_000  # offset and limit together
+
+
+class About(NamedTuple):
+    """What people are told of a field."""
+
+    help: str
+    metavar: str | None = None
+    bounds: tuple[tuple[str, float], ...] = ()  # in JSON Schema, by pydantic's names
+
+
+@dataclass(frozen=True)
+class Query:
+    text: Annotated[str, About('Words. Part numbers and "quoted phrases" match literally.')] = ""
+    file: Annotated[tuple[Source, ...], About("A picture, recording, video or document.", "FILE")] = ()
+    start: Annotated[float, About("Use each recording only from this second on.", "SECONDS", (("ge", 0),))] = 0
+    end: Annotated[float | None, About("And only up to this second.", "SECONDS", (("gt", 0),))] = None
+    instruction: Annotated[str | None, About("What the query is for, such as `question answering`.", "TEXT")] = None
+    like: Annotated[tuple[int, ...], About("The id of a hit to find more of.", "ID")] = ()
+    unlike: Annotated[tuple[int, ...], About("The id of a hit to move away from.", "ID")] = ()
+    without: Annotated[str, About("Words for what the hits should not be like.", "TEXT")] = ""
+    kind: Annotated[tuple[Kind, ...], About("Only files of this kind.")] = ()
+    under: Annotated[str, About("Only this folder or file, starting with its root's name.", "PATH")] = ""
+    since: Annotated[date | None, About("Only files modified on or after this day.", "YYYY-MM-DD")] = None
+    until: Annotated[date | None, About("Only files modified on or before this day.", "YYYY-MM-DD")] = None
+    field: Annotated[tuple[str, ...], About("Only records with this value, as `name=value`.", "NAME=VALUE")] = ()
+    width: Annotated[int | None, About("Which collection to search. The default is the widest.", "N")] = None
+    group: Annotated[bool, About("One hit for each file, and not for each page, moment or passage.")] = True
+    limit: Annotated[int, About("How many hits to give.", "N", (("ge", 1), ("le", MOST_HITS)))] = 10
+    offset: Annotated[int, About("How many hits to skip.", "N", (("ge", 0), ("lt", MOST_HITS)))] = 0
+
+    def __post_init__(self) -> None:
+        if not (self.text.strip() or self.file or self.like):
+            raise BadRequestError("the query is empty: give some words, a file, or both")
+        for name, value in vars(self).items():
+            if isinstance(value, str) and len(value) > MOST_CHARACTERS:
+                raise TooLargeError(f"{name} has {len(value):,} characters, and the limit is {MOST_CHARACTERS:,}")
+        if max(len(self.file) + len(self.like), len(self.unlike), len(self.field_values)) > MOST_FILES:
+            raise TooLargeError(f"a query takes at most {MOST_FILES} each of examples, unliked hits and fields")
+        for file in self.file:
+            if file.size > MOST_FILE_BYTES:
+                raise TooLargeError(f"{file.name} is too large: a query file may be {MOST_FILE_BYTES >> 20} MB at most")
+        if not (0 <= self.start < (math.inf if self.end is None else self.end)) or max(self.start, self.end or 0) > 1e6:
+            raise BadRequestError("start must be 0 or more, and end must be after it, both in seconds")
+        if self.limit < 1 or self.offset < 0 or self.limit + self.offset > MOST_HITS:
+            raise BadRequestError(f"limit must be 1 or more, offset 0 or more, and their sum at most {MOST_HITS}")
+        if not all(0 < id_ < 2**63 for id_ in (*self.like, *self.unlike)):
+            raise BadRequestError("like and unlike take the ids of hits")
+
+    @classmethod
+    def of(cls, values: dict[str, Any]) -> "Query":
+        """From parsed values by name. None leaves a field at its default, and a list stands for a tuple."""
+        given: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value for name, value in values.items()
+        }
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
+    @property
+    def field_values(self) -> dict[str, str]:
+        found = {}
+        for pair in self.field:
+            name, _, value = pair.partition("=")
+            if not (name.strip() and value.strip()):
+                raise BadRequestError(f"a field filter is written name=value, not {pair[:80]!r}")
+            found[name] = value
+        return found
+
+
+class Parameter(NamedTuple):
+    """One of `Query`'s fields, for an interface to offer."""
+
+    name: str
+    type: Any  # of one value
+    is_repeatable: bool
+    default: Any
+    about: About
+
+
+def parameters() -> Iterator[Parameter]:
+    for field in dataclasses.fields(Query):
+        kind, about = get_args(field.type)
+        is_repeatable = get_origin(kind) is tuple
+        yield Parameter(field.name, get_args(kind)[0] if is_repeatable else kind, is_repeatable, field.default, about)

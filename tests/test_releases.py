@@ -1,0 +1,114 @@
+"""A library that a release stored opens, whole. Each release's own code, from the history, makes the library."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+
+import pytest
+
+from tests.commands import RemoteModel, needs
+from tests.making import blocks, private_key, put, saved, tone, wav, workshop
+from tests.support import ROOT
+
+RELEASES = {"0001": "df8b92a"}  # by library format
+
+CASE_NOISE = wav(tone(3_410))
+POST = """
+import io, sys
+from crossfind.library import Library
+from crossfind.settings import Settings
+from tests import fakes
+with Library(Settings.from_environment(), fakes.load) as library:
+    library.upload([("noise.wav", io.BytesIO(sys.stdin.buffer.read()))], [{"note": "slipping belt"}])
+    library.upload([], [{"id": "T-900", "problem": "loose guard"}])
+"""
+
+
+@pytest.fixture(scope="module", params=RELEASES)
+def source(request, tmp_path_factory):
+    archive = subprocess.run(["git", "archive", RELEASES[request.param]], cwd=ROOT, capture_output=True, check=False)
+    needs(archive.returncode == 0, "the project's git history")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder := tmp_path_factory.mktemp("release"), filter="data")
+    return folder
+
+
+@pytest.fixture
+def released(source, cf):
+    """Runs the release's Python, or its command line."""
+
+    def run(*arguments, program=("-m", "tests.fakes"), stdin=b""):
+        command = [sys.executable, *program, *map(str, arguments)]
+        variables = os.environ | {"PYTHONPATH": str(source)}
+        return subprocess.run(command, cwd=source, env=variables, input=stdin, capture_output=True, check=False)
+
+    return run
+
+
+def places(hits):
+    return sorted((hit["path"], hit["page"], hit["row"], hit["start"]) for hit in hits[:1] if not hit["weak"])
+
+
+@pytest.mark.parametrize("through", ["its home", "its backup"])
+def test_all_of_a_released_library_is_found(released, cf, folder, tmp_path, through):
+    put(tmp_path, {"case.wav": CASE_NOISE, "photo.png": saved(blocks(2)), "frame.png": saved(blocks(4))})
+    assert released("ingest", put(workshop(folder), {"hr/pay.txt": "zanzibar"})).returncode == 0
+    assert released(program=("-c", POST), stdin=CASE_NOISE).returncode == 0
+    for arguments in (["ingest"], ["remove", "shop/hr"], ["widths", "add", 64], ["backup", tmp_path / "old.zip"]):
+        assert released(*arguments).returncode == 0
+    queries = [
+        *(["torque the valve"], ["pressing"], ["T-102"], ["T-900"], ["slipping belt", "--kind", "record"]),
+        *(["--file", tmp_path / name] for name in ("photo.png", "frame.png")),
+        ["--file", tmp_path / "case.wav", "--kind", "record"],
+        ["squeal", "--field", "status=open"],
+    ]
+    before = json.loads(released("status", "--json").stdout)
+    answers = [places(json.loads(released("search", *query, "--json").stdout)["hits"]) for query in queries]
+    assert all(answers)
+    if through == "its backup":
+        shutil.rmtree(cf.home)
+        cf.ok("restore", tmp_path / "old.zip", "--replace")
+
+    def assert_whole():
+        status = cf.status()
+        assert [status[name] for name in ("kinds", "widths")] == [before[name] for name in ("kinds", "widths")]
+        for width in before["widths"]:
+            assert [places(cf.hits(*query, "--width", width)) for query in queries] == answers
+        (attachment,) = cf.hits("slipping belt", "--kind", "record")[0]["attachments"]
+        assert ((cf.home / attachment["path"]).read_bytes(), cf.showing("zanzibar")) == (CASE_NOISE, [])
+
+    assert_whole()
+    after = json.loads(cf.ok("ingest", "--json"))
+    assert (after["files"], after["embedded"]) == (before["files"], 0)
+    assert_whole()
+
+
+def test_what_a_release_should_not_have_stored_goes_at_once(released, cf, folder, tmp_path):
+    secrets = {
+        "prod.env": "DB_PASSWORD=hunter",
+        "notes.txt": f"DB_PASSWORD\n\n{private_key()}",
+        ".env": "DB_PASSWORD=hunter3",
+    }
+    put(folder, secrets | {"test.env": "DB_PASSWORD=example", ".crossfindignore": "!test.env"})
+    (folder / "e.txt").symlink_to(".env")
+    released("ingest", folder)
+    put(cf.home, {"tmpk3j2h1x0/catalog.db": "hunter", "tmp-notes/mine.txt": "kept"})
+    assert b"=hunter" in released("search", "DB_PASSWORD").stdout
+    assert cf.showing("DB_PASSWORD") == ["shop/test.env"]
+    assert (b"hunter" in cf.stored(), b"kept" in cf.stored()) == (False, True)
+    assert [problem["path"] for problem in cf.status()["problems"]] == ["shop/e.txt", "shop/notes.txt", "shop/prod.env"]
+
+
+def test_a_vector_of_another_width_is_made_again(released, cf, folder, monkeypatch):
+    with RemoteModel() as remote:
+        monkeypatch.setenv("CROSSFIND_MODEL", remote.url)
+        for remote.width, files in ((64, {"a.txt": "flywheel"}), (48, {"b.txt": "gasket"})):
+            released("ingest", put(folder, files), program=("-m", "crossfind"))
+        remote.width = 64
+        assert b"Traceback" in released("search", "gasket", program=("-m", "crossfind")).stderr
+        assert cf.showing("gasket") == ["shop/b.txt"]
+        assert json.loads(cf.ok("ingest", "--json"))["embedded"] == 1
