@@ -14,7 +14,7 @@ from PIL import Image
 from crossfind.demo import workshop
 from crossfind.demo.writers import write_pdf
 from crossfind.model.content import SAMPLE_RATE
-from crossfind.search import background
+from crossfind.search.scoring import background
 
 
 @cache

@@ -22,9 +22,9 @@ def agreement(queries, candidates, matrix, skip):
 def main():
     with Library(Settings.from_environment()) as library, library.catalog.read() as connection:
         space = library.state().space
-        blobs = [reading.sample(connection, space.id, modality, 4_096)[1] for modality in Modality]
-        texts = library.calibrations.of(space).generic.centred
-    samples = [np.frombuffer(b"".join(own), "<f4").reshape(-1, space.width) for own in blobs if len(own) > 1]
+        by_modality = [reading.sample(connection, space, modality, 4_096)[1] for modality in Modality]
+        texts = library.calibrations.of(space).baseline.centred
+    samples = [own for own in by_modality if len(own) > 1]
     fit = [np.delete(sample, np.s_[::5], axis=0) for sample in samples]
     held, everything = np.concatenate([sample[::5] for sample in samples]), np.concatenate(samples)
     print(f"Fitted on {[len(sample) for sample in fit]} vectors by modality; {len(held)} held out.")

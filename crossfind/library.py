@@ -27,11 +27,11 @@ from crossfind.indexer.ingest.estimate import Estimate, estimate
 from crossfind.indexer.ingest.executors.interface import Executor
 from crossfind.indexer.ingest.executors.local import LocalExecutor
 from crossfind.indexer.ingest.pipeline import Ingest
-from crossfind.indexer.keywords.fts5 import KeywordIndex
+from crossfind.indexer.keywords.fts5 import Fts5Index
 from crossfind.indexer.sources import paths, roots, uploads
 from crossfind.indexer.sources.scan import Scanner
 from crossfind.indexer.sources.trash import Trash
-from crossfind.indexer.upkeep import backup, reindex, removal, screening, status
+from crossfind.indexer.upkeep import backup, refresh, reindex, removal, screening, status
 from crossfind.indexer.upkeep.removal import Removed
 from crossfind.indexer.upkeep.status import Progress, Status
 from crossfind.indexer.vectors import widths
@@ -42,11 +42,13 @@ from crossfind.media.source import Source
 from crossfind.media.workers import Workers
 from crossfind.model.content import Floats, Modality, Text
 from crossfind.model.stage import enabled_stages
-from crossfind.search.calibration import Calibrations
+from crossfind.search.config import RankingConfig
 from crossfind.search.hits import Results
-from crossfind.search.queries import Queries
+from crossfind.search.pipeline import SearchPipeline
+from crossfind.search.query.encoding import QueryEncoder
 from crossfind.search.request import Query
-from crossfind.search.searcher import Searcher
+from crossfind.search.scoring.calibration import Calibrations
+from crossfind.search.understanding import Understanding
 from crossfind.settings import DEFAULT_MODEL, Settings, cores
 from crossfind.viewer.viewer import Viewer
 
@@ -56,23 +58,28 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+_RANKING = RankingConfig()
+
 
 class Library:
     """One library: its catalog, indexes and uploads, and everything that can be done with them."""
 
-    def __init__(self, settings: Settings, load: EncoderLoader = load_encoder) -> None:
+    def __init__(
+        self, settings: Settings, load: EncoderLoader = load_encoder, ranking: RankingConfig = _RANKING
+    ) -> None:
         self.settings, self._load = settings, load
         home.prepare(settings.home)
         self.catalog = catalog = Catalog(settings.home, settings.database_url)
         self.encoders = Encoders(catalog, settings, load)
-        self.indexes = Indexes(KeywordIndex(catalog, settings.home / "keywords.db"), Collections(catalog, settings))
-        self.calibrations = Calibrations(catalog, self.encoders, settings.cache)
+        self.indexes = Indexes(Fts5Index(catalog, settings.home / "keywords.db"), Collections(catalog, settings))
+        self.calibrations = Calibrations(catalog, self.encoders, settings.cache, ranking)
         self.trash = Trash(settings.home)
         self._faults = Faults(settings.home)
         self._scanner = Scanner(catalog, settings, self._faults)
         self._workers = Workers(settings, most=max(2, min(cores(), 8)))
-        self._queries = Queries(settings, self.encoders, self._workers)
-        self._searcher = Searcher(catalog, self.indexes, self.encoders, self.calibrations, self._queries)
+        self._queries = QueryEncoder(settings, self.encoders, self._workers, ranking)
+        understanding = Understanding(self._queries, self.calibrations, ranking)
+        self.pipeline = SearchPipeline(catalog, self.indexes, self.encoders, understanding, [], ranking)
         self.viewer = Viewer(catalog, settings, self._workers)
         self.demo_recording = settings.home / "demo" / "mystery-noise.wav"  # to try as a query
         self.allowed_folders = [
@@ -80,18 +87,17 @@ class Library:
         ]
         home.make_contents_private(settings.home, sqlite_file(settings.home, settings.database_url))
         self._tidy_home()
+        refresh.queue_outdated(catalog)
         if screening.screen(catalog, settings):
             with suppress(IndexDownError):  # it stays due
                 wipe(catalog, self.indexes)
 
     @classmethod
-    def restored(
-        cls, settings: Settings, source: Path, replace: bool = False, load: EncoderLoader = load_encoder
-    ) -> Self:
+    def restored(cls, settings: Settings, source: Path, replace: bool = False, **options: Any) -> Self:
         """Open the library after making it what a backup holds. It need not be able to open before."""
         home.prepare(settings.home)
         backup.restore(settings, source, replace)
-        library = cls(settings, load)
+        library = cls(settings, **options)
         library.rescan()  # what has been ignored since the backup stays out
         library._wipe()
         return library
@@ -114,7 +120,7 @@ class Library:
     # Searching
 
     def search(self, query: Query) -> Results:
-        return self._searcher.search(query)
+        return self.pipeline.search(query)
 
     def embed(
         self, items: Sequence[Sequence[Text | Source]], role: Role, instruction: str | None, detail: int | None

@@ -70,11 +70,15 @@ def _misbehave(items, role):
         raise RuntimeError("the tensor is the wrong shape")
 
 
+def load_offline():
+    raise UnavailableError("could not download the model; check the network")
+
+
 def load(settings, model, revision):
     if settings.is_remote:
         return load_encoder(settings, model, revision)
     if os.environ.get("FAKE_OFFLINE"):
-        raise UnavailableError(f"could not download {model}; check the network")
+        load_offline()
     return FakeEncoder(model)
 
 

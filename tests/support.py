@@ -36,7 +36,7 @@ def ingest(library, *folders):
 
 
 def restore(library, source, replace=False):
-    with Library.restored(library.settings, source, replace, fakes.load):
+    with Library.restored(library.settings, source, replace, load=fakes.load):
         pass
 
 
@@ -55,7 +55,7 @@ def contents(library):
     space = library.state().space
     with library.catalog.read() as connection:
         segments = [
-            segment for ids in reading.all_ids(connection) for segment in reading.visible(connection, ids, space.id)
+            segment for ids in reading.all_ids(connection) for segment in reading.visible(connection, ids, [space])
         ]
         attached = links.attachments(connection, [segment.id for segment in segments])
     embedded = [segment for segment in segments if segment.modality is not None]
@@ -70,7 +70,7 @@ def contents(library):
     library.indexes.keywords.sync()
     assert (
         {segment.id for segment in segments if segment.text}
-        <= library.indexes.keywords.bodies(range(library.state().counter)).keys()
+        <= library.indexes.keywords.documents(range(library.state().counter)).keys()
         <= {segment.id for segment in segments}
     )
     return sorted(
@@ -78,7 +78,7 @@ def contents(library):
             sorted(location.path for location in segment.locations),
             repr(segment.place),
             segment.digest,
-            segment.vector.round(4).tolist(),
+            segment.vector(space).round(4).tolist(),
             sorted(path for record, _, _, path, _ in attached if record == segment.id),
         )
         for segment in embedded

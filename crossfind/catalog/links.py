@@ -9,8 +9,10 @@ from crossfind.catalog import reading
 from crossfind.catalog.database import Write, chunks
 from crossfind.catalog.files import PRESENT, update_files
 from crossfind.catalog.reading import Segment
+from crossfind.catalog.segments import PLACE_COLUMNS
 from crossfind.catalog.tables import assets, files, links, mentions, segments
 from crossfind.model.content import Modality
+from crossfind.model.place import Place
 
 _LONGEST_MOMENT = 31  # seconds; bounds the index range that is searched for overlaps
 _MOST = 6  # linked segments of one segment
@@ -32,19 +34,18 @@ _HOSTED = (
     .where(_host.c.asset_id.in_(_IDS), PRESENT)
 )
 _BESIDE = (
-    sa.select(segments.c.id)
+    sa.select(segments.c.id, *PLACE_COLUMNS)
     .where(
         segments.c.asset_id == sa.bindparam("asset"),
         (segments.c.modality == int(Modality.TEXT)) == sa.bindparam("text", type_=sa.Boolean),
     )
-    .limit(_MOST)
+    .order_by(segments.c.start, segments.c.id)
 )
-_SAME_ANCHOR = _BESIDE.where(segments.c.anchor == sa.bindparam("anchor")).order_by(segments.c.start, segments.c.id)
-_SAME_TIME = _BESIDE.where(
-    segments.c.anchor.is_(None),
-    segments.c.start.between(sa.bindparam("earliest"), sa.bindparam("to")),
-    segments.c.end > sa.bindparam("since"),
-).order_by(segments.c.start, segments.c.id)
+# These only narrow the search to an index's range. `Place.meets` decides.
+_WITH_ANCHOR = _BESIDE.where(segments.c.anchor == sa.bindparam("anchor")).limit(_MOST)
+_NEAR_IN_TIME = _BESIDE.where(
+    segments.c.anchor.is_(None), segments.c.start.between(sa.bindparam("a"), sa.bindparam("b"))
+)
 
 
 def attachments(connection: Connection, segment_ids: Collection[int]) -> list[tuple[int, int, int, str, str]]:
@@ -79,7 +80,7 @@ def media_of(connection: Connection, texts: Collection[Segment]) -> dict[int, li
     found = {}
     for segment in texts:
         whole = [asset for record, _, asset, _, _ in attached if record == segment.id]
-        if segment.modality is None and segment.locations[0].kind in ("image", "audio", "video"):
+        if segment.is_cover and segment.locations[0].kind in ("image", "audio", "video"):
             whole = [segment.asset_id]
         found[segment.id] = reading.first_of(connection, whole[:_MOST], 2, media_only=True)
         if segment.locations[0].format in ("eml", "mbox", "msg"):
@@ -90,15 +91,12 @@ def media_of(connection: Connection, texts: Collection[Segment]) -> dict[int, li
 def _beside(connection: Connection, segment: Segment, asset_id: int, text: bool) -> list[int]:
     place, values = segment.place, {"asset": asset_id, "text": text}
     if place.anchor is not None:
-        return list(connection.scalars(_SAME_ANCHOR, values | {"anchor": place.anchor}))
-    if place.start is None or place.end is None:
+        near = connection.execute(_WITH_ANCHOR, values | {"anchor": place.anchor})
+    elif place.start is not None:
+        near = connection.execute(_NEAR_IN_TIME, values | {"a": place.start - _LONGEST_MOMENT, "b": place.end})
+    else:
         return []
-    return list(
-        connection.scalars(
-            _SAME_TIME,
-            values | {"earliest": place.start - _LONGEST_MOMENT, "since": place.start, "to": place.end - 0.01},
-        )
-    )
+    return [id_ for id_, *other in near if place.meets(Place(*other))][:_MOST]
 
 
 def present_files(connection: Connection) -> list[tuple[int, str, str]]:

@@ -1,6 +1,6 @@
 """What is left to ingest, and in which order. The lowest turn goes first."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from crossfind.catalog.database import Write, chunks
 from crossfind.catalog.files import FILE_COLUMNS, PRESENT, File, FileState, under, update_files
-from crossfind.catalog.tables import assets, files, segments, tasks, vectors
+from crossfind.catalog.tables import assets, files, segments, tasks, vectors, versions
 from crossfind.media.formats import FORMATS
 from crossfind.model.content import Modality
 from crossfind.model.kind import Kind
@@ -17,6 +17,7 @@ from crossfind.model.stage import Stage
 # A turn is a rank within a round of this many. Earlier rounds are for uploads and folders moved to the front.
 ROUND = 100
 UPLOADS_ROUND = -1_000 * ROUND
+_REFRESH_ROUND = ROUND  # after all that is not searchable yet
 INSPECT_RANK, INSPECT_MEDIA_RANK = 2, 4  # hashing hours of video must not hold up the manuals' words
 
 _RANKS = {Stage.WORDS: 1, Stage.PASSAGES: 10, Stage.SCANS: 20, Stage.GLANCE: 50, Stage.OCR: 80, Stage.SPEECH: 70}
@@ -36,6 +37,7 @@ class Task(NamedTuple):
     turn: int
     format: str
     hash: bytes
+    refresh: bool
     file: File
 
 
@@ -44,7 +46,10 @@ def _is_open(stages: Collection[Stage]) -> sa.ColumnElement[bool]:
     has_file = sa.exists().where(
         files.c.asset_id == tasks.c.asset_id, _READABLE | (PRESENT & (tasks.c.stage == Stage.PASSAGES))
     )
-    return tasks.c.failure.is_(None) & (tasks.c.stage + 0).in_([int(stage) for stage in stages]) & has_file
+    is_wanted: sa.ColumnElement[bool] = (tasks.c.stage + 0).in_([int(stage) for stage in stages])
+    if Stage.PASSAGES not in stages:  # new text takes the place of the old only together with its vectors
+        is_wanted &= ~tasks.c.refresh
+    return tasks.c.failure.is_(None) & is_wanted & has_file
 
 
 def next_turn(connection: Connection, stages: Collection[Stage]) -> int | None:
@@ -71,14 +76,15 @@ def files_at(connection: Connection, turn: int, limit: int) -> list[File]:
 
 
 def tasks_at(connection: Connection, turn: int, stages: Collection[Stage], limit: int) -> list[Task]:
-    """Tasks of one stage, each with a file to read it from."""
+    """Tasks of one stage and sort, each with a file to read it from."""
     query = (
         sa.select(tasks, assets.c.format, assets.c.hash)
         .join(assets)
         .where(tasks.c.turn == turn, _is_open(stages))
         .order_by(tasks.c.id)
     )
-    rows = connection.execute(query.limit(limit)).all()
+    found = connection.execute(query.limit(limit)).all()
+    rows = [row for row in found if row.refresh == found[0].refresh]
     copies = (
         sa.select(*FILE_COLUMNS)
         .where(files.c.asset_id.in_([row.asset_id for row in rows]), PRESENT)
@@ -86,7 +92,8 @@ def tasks_at(connection: Connection, turn: int, stages: Collection[Stage], limit
     )
     best = {row.asset_id: File(*row) for row in connection.execute(copies)}
     return [
-        Task(row.id, row.asset_id, Stage(row.stage), row.turn, row.format, row.hash, best[row.asset_id]) for row in rows
+        Task(row.id, row.asset_id, Stage(row.stage), row.turn, row.format, row.hash, row.refresh, best[row.asset_id])
+        for row in rows
     ]
 
 
@@ -132,7 +139,7 @@ def attach(write: Write, found: Iterable[tuple[File, bytes, str]], turn: int) ->
     write.set(links_stale=True)
 
 
-def add(write: Write, wanted: Iterable[tuple[int, Stage, str, int]]) -> None:
+def add(write: Write, wanted: Iterable[tuple[int, Stage, str, int]], is_refresh: bool = False) -> None:
     """Queue (asset, stage, format, any turn of the round). A task that was there is replaced, so its run is void."""
     rows: dict[Stage, dict[int, int]] = {}
     for asset_id, stage, name, turn in wanted:
@@ -143,8 +150,30 @@ def add(write: Write, wanted: Iterable[tuple[int, Stage, str, int]]) -> None:
             write.execute(tasks.delete().where(tasks.c.stage == stage, tasks.c.asset_id.in_(chunk)))
         write.insert(
             tasks,
-            [{"id": write.new_id(), "asset_id": id_, "stage": int(stage), "turn": turn} for id_, turn in turns.items()],
+            [
+                {"id": write.new_id(), "asset_id": id_, "stage": int(stage), "turn": turn, "refresh": is_refresh}
+                for id_, turn in turns.items()
+            ],
         )
+
+
+def outdated(connection: Connection, newest: Mapping[tuple[str, Stage], int]) -> list[tuple[str, Stage]]:
+    stored = {(name, stage): version for name, stage, version in connection.execute(sa.select(versions))}
+    return [key for key, version in newest.items() if version > stored.get(key, 0)]
+
+
+def refresh(write: Write, format_name: str, stage: Stage, version: int) -> None:
+    """Queue a stage again for every asset of a format. One that has got nothing from it yet only keeps its task."""
+    own = tasks.c.asset_id == assets.c.id, tasks.c.stage == stage
+    has_begun = sa.exists().where(segments.c.asset_id == assets.c.id, segments.c.stage == stage)
+    has_failed = sa.exists().where(*own, tasks.c.failure.is_not(None))
+    query = sa.select(assets.c.id).where(assets.c.format == format_name)
+    for chunk in chunks(write.connection.scalars(query.where(has_failed)).all()):  # the new version may manage it
+        write.execute(tasks.update().where(tasks.c.asset_id.in_(chunk), tasks.c.stage >= stage).values(failure=None))
+    done = write.connection.scalars(query.where(has_begun | ~sa.exists().where(*own))).all()
+    add(write, [(id_, stage, format_name, _REFRESH_ROUND) for id_ in done], is_refresh=True)
+    write.execute(versions.delete().where(versions.c.format == format_name, versions.c.stage == stage))
+    write.insert(versions, [{"format": format_name, "stage": int(stage), "version": version}])
 
 
 def current(connection: Connection, task_ids: Iterable[int]) -> set[int]:
@@ -158,7 +187,7 @@ def finish(write: Write, task_ids: Iterable[int]) -> None:
 def fail(write: Write, task: Task, reason: str, skipped: bool, alone: bool = False) -> None:
     """A file whose words or pictures cannot be read would only fail, or hang, again in each later stage."""
     which = tasks.c.id == task.id
-    if task.stage in (Stage.WORDS, Stage.MEDIA) and not alone:
+    if task.stage in (Stage.WORDS, Stage.MEDIA) and not (alone or task.refresh):
         which |= (tasks.c.stage > task.stage) & (tasks.c.stage != Stage.PASSAGES)
     write.execute(
         tasks.update().where(tasks.c.asset_id == task.asset_id, which).values(failure=reason, skipped=skipped)

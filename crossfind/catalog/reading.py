@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +12,9 @@ from sqlalchemy import Connection
 from crossfind.catalog.database import chunks
 from crossfind.catalog.files import PRESENT
 from crossfind.catalog.segments import PLACE_COLUMNS
-from crossfind.catalog.spaces import Cursor
+from crossfind.catalog.spaces import Cursor, Space
 from crossfind.catalog.tables import assets, changes, files, links, segments, vectors
-from crossfind.model.content import Floats, Ids, Modality
+from crossfind.model.content import Floats, Ids, Modality, matrix
 from crossfind.model.filter import ATTACHED, folder_tag, kind_tag
 from crossfind.model.kind import Kind
 from crossfind.model.place import Place
@@ -47,6 +47,8 @@ def tags_of(locations: Iterable[Location]) -> tuple[str, ...]:
 
 
 class Segment(NamedTuple):
+    """A passage, picture, sound window or row, with the files that it is shown as."""
+
     id: int
     asset_id: int
     stage: int | None
@@ -54,9 +56,10 @@ class Segment(NamedTuple):
     digest: bytes | None
     detail: int | None
     text: str | None
+    title: str | None
     fields_json: str | None
     place: Place
-    blob: bytes | None
+    vectors: Mapping[int, bytes]  # by space, of those that were asked for
     locations: tuple[Location, ...]  # newest first, and never empty
 
     @property
@@ -64,8 +67,25 @@ class Segment(NamedTuple):
         return json.loads(self.fields_json) if self.fields_json else None
 
     @property
-    def vector(self) -> Floats:
-        return np.frombuffer(self.blob or b"", "<f4")
+    def is_cover(self) -> bool:
+        return self.modality is None
+
+    @property
+    def file(self) -> int:
+        """The asset of the file that it is shown as."""
+        return self.locations[0].asset_id
+
+    @property
+    def is_in_table(self) -> bool:
+        return is_table(self.locations[0].kind)
+
+    @property
+    def is_row(self) -> bool:
+        """A row is a hit of its own, where the rest of a file makes one hit together."""
+        return self.is_in_table and self.place.row is not None
+
+    def vector(self, space: Space) -> Floats:
+        return stack([self], space).ravel()
 
     @property
     def words(self) -> str:
@@ -75,21 +95,28 @@ class Segment(NamedTuple):
         return "\n".join(fields.values()) if (fields := self.fields) else self.text or ""
 
 
-def stack(found: Iterable[Segment], width: int) -> Floats:
-    return np.frombuffer(b"".join(segment.blob or b"" for segment in found), "<f4").reshape(-1, width)
+def is_table(kind: str) -> bool:
+    return kind == Kind.RECORD
+
+
+def stack(found: Iterable[Segment], space: Space) -> Floats:
+    return matrix((segment.vectors[space.id] for segment in found), space.width)
 
 
 _IDS: sa.BindParameter[list[int]] = sa.bindparam("ids", expanding=True)
 _HAS_VECTOR = (vectors.c.space_id == sa.bindparam("space")) & (vectors.c.digest == segments.c.digest)
 _OWN_COLUMNS = [
-    segments.c[name] for name in ("id", "asset_id", "stage", "modality", "digest", "detail", "text", "fields")
+    segments.c[name] for name in ("id", "asset_id", "stage", "modality", "digest", "detail", "text", "title", "fields")
 ]
 _SEGMENTS = (
-    sa.select(*_OWN_COLUMNS, *PLACE_COLUMNS, vectors.c.vector)
-    .outerjoin(vectors, _HAS_VECTOR)
+    sa.select(*_OWN_COLUMNS, *PLACE_COLUMNS, vectors.c.space_id, vectors.c.vector)
+    .outerjoin(
+        vectors,
+        vectors.c.space_id.in_(sa.bindparam("spaces", expanding=True)) & (vectors.c.digest == segments.c.digest),
+    )
     .where(segments.c.id.in_(_IDS))
 )
-_TABLES = sa.select(assets.c.id).where(assets.c.id.in_(_IDS), assets.c.kind == Kind.RECORD.value)
+_KINDS = sa.select(assets.c.id, assets.c.kind).where(assets.c.id.in_(_IDS))
 
 _shown = files.alias()
 _WITH_SHOWN = files.join(_shown, _shown.c.id == sa.func.coalesce(files.c.host_id, files.c.id))
@@ -120,16 +147,19 @@ def locations(connection: Connection, asset_ids: Iterable[int]) -> dict[int, tup
     return {id_: tuple(sorted(copies, key=lambda c: (c.offline, -c.modified, c.path))) for id_, copies in found.items()}
 
 
-def visible(connection: Connection, segment_ids: Iterable[int], space_id: int | None) -> list[Segment]:
-    """Those of the segments that exist and have a file that is present, with their vectors in the space, if any."""
-    rows = [
-        row
-        for chunk in chunks(segment_ids)
-        for row in connection.execute(_SEGMENTS, {"ids": chunk, "space": space_id}).all()
-    ]
-    places = locations(connection, {row[1] for row in rows})
+def visible(connection: Connection, segment_ids: Iterable[int], spaces: Collection[Space] = ()) -> list[Segment]:
+    """Those of the segments that exist and have a file that is present, with the vectors that they have in `spaces`."""
+    rows, blobs, own = {}, defaultdict[int, dict[int, bytes]](dict), len(_OWN_COLUMNS)
+    for chunk in chunks(segment_ids):
+        for row in connection.execute(_SEGMENTS, {"ids": chunk, "spaces": [space.id for space in spaces]}).all():
+            rows[row[0]] = row
+            if row[-1]:
+                blobs[row[0]][row[-2]] = row[-1]
+    places = locations(connection, {row[1] for row in rows.values()})
     return [
-        Segment._make((*row[:8], Place._make(row[8:-1]), row[-1], places[row[1]])) for row in rows if row[1] in places
+        Segment._make((*row[:own], Place._make(row[own:-2]), blobs[id_], places[row[1]]))
+        for id_, row in rows.items()
+        if row[1] in places
     ]
 
 
@@ -163,17 +193,17 @@ def changes_after(connection: Connection, cursor: Cursor, most: int = 20_000) ->
     return np.unique(np.frombuffer(b"".join(blobs), "<i8")), cursor
 
 
-def sample(connection: Connection, space_id: int, modality: Modality, size: int) -> tuple[Ids, list[bytes]]:
+def sample(connection: Connection, space: Space, modality: Modality, size: int) -> tuple[Ids, Floats]:
     """The asset ids and vectors of a sample. The first by digest are random, yet stay much the same."""
     is_present = sa.exists().where(files.c.asset_id == segments.c.asset_id, PRESENT)
     query = sa.select(segments.c.asset_id, segments.c.digest, vectors.c.vector).join(vectors, _HAS_VECTOR)
     query = query.where(segments.c.modality == int(modality), is_present).order_by(segments.c.digest).limit(size)
-    rows = {row.digest: row for row in connection.execute(query, {"space": space_id})}.values()
-    return np.array([row.asset_id for row in rows], np.int64), [row.vector for row in rows]
+    rows = {row.digest: row for row in connection.execute(query, {"space": space.id})}.values()
+    return np.array([row.asset_id for row in rows], np.int64), matrix((row.vector for row in rows), space.width)
 
 
 def tables_among(connection: Connection, asset_ids: Iterable[int]) -> set[int]:
-    return set(connection.scalars(_TABLES, {"ids": list(asset_ids)}))
+    return {id_ for id_, kind in connection.execute(_KINDS, {"ids": list(asset_ids)}) if is_table(kind)}
 
 
 def count_segments(connection: Connection, modalities: Iterable[Modality]) -> int:

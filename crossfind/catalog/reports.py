@@ -23,8 +23,8 @@ _FAILURE = (
 
 
 def _status(stages: Collection[Stage]) -> sa.Label[str]:
-    """Tasks of stages that are turned off wait without making their file pending."""
-    wanted = tasks.c.stage.in_([int(stage) for stage in stages])
+    """Tasks of stages that are turned off, and those that only read a file again, do not make it pending."""
+    wanted = tasks.c.stage.in_([int(stage) for stage in stages]) & (~tasks.c.refresh | tasks.c.failure.is_not(None))
     return sa.case(
         (files.c.missing, "missing"),
         (files.c.state == FileState.NEW, "pending"),

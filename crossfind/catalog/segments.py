@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
@@ -18,7 +18,17 @@ from crossfind.model.stage import Stage
 
 PLACE_COLUMNS = [segments.c[name] for name in Place._fields]
 
-Key: TypeAlias = tuple[bytes, Place]  # what makes a piece the same as a stored segment of its asset
+
+class Key(NamedTuple):
+    """What makes a piece the same as a stored segment of its asset."""
+
+    digest: bytes
+    place: Place
+    fields_json: str | None
+
+    @classmethod
+    def of(cls, piece: Piece) -> "Key":
+        return cls(piece.digest, piece.place, json.dumps(piece.fields, ensure_ascii=False) if piece.fields else None)
 
 
 _UNEMBEDDED = (
@@ -37,19 +47,19 @@ _UNEMBEDDED = (
 def stored(connection: Connection, asset_ids: Collection[int], stages: Collection[Stage]) -> dict[int, dict[Key, int]]:
     """The ids of each asset's segments from these stages."""
     found: dict[int, dict[Key, int]] = {asset_id: {} for asset_id in asset_ids}
-    query = sa.select(segments.c.asset_id, segments.c.id, segments.c.digest, *PLACE_COLUMNS)
-    for asset_id, id_, digest, *place in connection.execute(
+    query = sa.select(segments.c.asset_id, segments.c.id, segments.c.digest, segments.c.fields, *PLACE_COLUMNS)
+    for asset_id, id_, digest, fields, *place in connection.execute(
         query.where(segments.c.asset_id.in_(asset_ids), segments.c.stage.in_(stages))
     ):
-        found[asset_id][digest, Place(*place)] = id_
+        found[asset_id][Key(digest, Place(*place), fields)] = id_
     return found
 
 
-def add(write: Write, pieces: Iterable[tuple[int, Piece]], stage: Stage, detail: int | None) -> None:
-    """Store each (asset id, piece)."""
+def add(write: Write, pieces: Iterable[tuple[int, Key, Piece]], stage: Stage, detail: int | None) -> None:
+    """Store each (asset id, key, piece)."""
     rows: list[dict[str, Any]] = []
     names = []
-    for asset_id, piece in pieces:
+    for asset_id, key, piece in pieces:
         text = piece.content if isinstance(piece.content, Text) else None
         row = {
             "id": write.new_id(),
@@ -60,7 +70,7 @@ def add(write: Write, pieces: Iterable[tuple[int, Piece]], stage: Stage, detail:
             "detail": detail if piece.modality is Modality.PICTURE else None,
             "text": text and text.text,
             "title": text and text.title,
-            "fields": json.dumps(piece.fields, ensure_ascii=False) if piece.fields else None,
+            "fields": key.fields_json,
         }
         rows.append(row | piece.place._asdict())
         names += [{"segment_id": row["id"], "name": name} for name in piece.mentions]
@@ -113,14 +123,20 @@ def unembedded_texts(
     return [(id_, Text(text, title)) for id_, text, title in connection.execute(_UNEMBEDDED, values)]
 
 
-def add_vectors(write: Write, space: Space, by_digest: Mapping[bytes, Floats]) -> None:
-    """Store those that are new, and that a segment needs: its file may have been removed while they were computed."""
+def add_vectors(write: Write, space: Space, by_digest: Mapping[bytes, Floats], ahead: bool = False) -> None:
+    """Store those that are new, and that a segment needs: its file may have been removed while they were computed.
+
+    With `ahead`, their segments are still to come, and they are released in case those never do.
+    """
     if other := {len(vector) for vector in by_digest.values()} - {space.width}:
         raise UnavailableError(space.other_width(min(other)))
     for chunk in chunks(by_digest.keys() - embedded(write.connection, space.id, by_digest)):
         users = write.execute(sa.select(segments.c.id, segments.c.digest).where(segments.c.digest.in_(chunk))).all()
-        blobs = {digest: by_digest[digest].astype("<f4").tobytes() for _, digest in users}
-        write.insert(
-            vectors, [{"space_id": space.id, "digest": digest, "vector": blob} for digest, blob in blobs.items()]
-        )
+        kept = chunk if ahead else {digest for _, digest in users}
+        rows = [
+            {"space_id": space.id, "digest": digest, "vector": by_digest[digest].astype("<f4").tobytes()}
+            for digest in kept
+        ]
+        write.insert(vectors, rows)
+        write.insert(released, [{"digest": digest} for digest in chunk if ahead])
         write.touch(id_ for id_, _ in users)

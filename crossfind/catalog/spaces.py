@@ -4,14 +4,13 @@ import hashlib
 from dataclasses import dataclass, fields, replace
 from typing import NamedTuple
 
-import numpy as np
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from crossfind.catalog.database import Catalog, Write
 from crossfind.catalog.tables import collections, library, spaces
 from crossfind.errors import UnavailableError
-from crossfind.model.content import Floats
+from crossfind.model.content import Floats, matrix
 
 
 class Cursor(NamedTuple):
@@ -55,7 +54,8 @@ class State:
     counter: int  # moves with every write
     cursor: Cursor  # the newest change
     space: Space | None
-    next_space: Space | None
+    next_space: Space | None  # being built, to take the place of `space`
+    companions: tuple[Space, ...]
     detail: int | None
     links_stale: bool
     paused: bool
@@ -64,26 +64,43 @@ class State:
     wipe_due: int | None
 
     @property
+    def searched(self) -> list[Space]:
+        """The spaces that have collections, the main one first."""
+        return [*filter(None, [self.space]), *self.companions]
+
+    @property
     def spaces(self) -> list[Space]:
         """Every space that is in use."""
-        return [space for space in (self.space, self.next_space) if space]
+        return [*self.searched, *filter(None, [self.next_space])]
 
 
-_next = spaces.alias()
 _NAMES = [field.name for field in fields(Space)]
-_STATE = sa.select(*(table.c[name] for table in (spaces, _next) for name in _NAMES), library).select_from(
-    library.outerjoin(spaces, spaces.c.id == library.c.space_id).outerjoin(_next, _next.c.id == library.c.next_space_id)
+_IN_USE = spaces.c.id.in_([library.c.space_id, library.c.next_space_id]) | spaces.c.is_companion
+_STATE = (
+    sa.select(*(spaces.c[name] for name in _NAMES), spaces.c.is_companion, library)
+    .select_from(library.outerjoin(spaces, _IN_USE))
+    .order_by(spaces.c.id)
 )
 _WIDTHS = sa.select(collections.c.width, collections.c.id).where(collections.c.space_id == sa.bindparam("space"))
 
 
 def state(connection: Connection) -> State:
-    row = connection.execute(_STATE).one()
-    space, next_space = (
-        Space(*part) if part[0] else None for part in (row[: len(_NAMES)], row[len(_NAMES) : 2 * len(_NAMES)])
+    rows = connection.execute(_STATE).all()
+    row, in_use = rows[0], {each[0]: Space(*each[: len(_NAMES)]) for each in rows if each[0]}
+    return State(
+        name=row.name,
+        counter=row.counter,
+        cursor=Cursor(row.change_number, row.change_token),
+        space=in_use.get(row.space_id),
+        next_space=in_use.get(row.next_space_id),
+        companions=tuple(in_use[each[0]] for each in rows if each.is_companion),
+        detail=row.detail,
+        links_stale=row.links_stale,
+        paused=row.paused,
+        runner=row.runner,
+        screened=row.screened,
+        wipe_due=row.wipe_due,
     )
-    plain = {name: row._mapping[name] for name in ("detail", "links_stale", "paused", "runner", "screened", "wipe_due")}
-    return State(row.name, row.counter, Cursor(row.change_number, row.change_token), space, next_space, **plain)
 
 
 def read_state(catalog: Catalog) -> State:
@@ -110,6 +127,11 @@ def add_space(
     return space
 
 
+def set_companion(write: Write, space: Space, is_companion: bool) -> None:
+    """Keep a space beside the main one, or let `prune` have it. An ingest fills it with what its model takes."""
+    write.execute(spaces.update().where(spaces.c.id == space.id).values(is_companion=is_companion))
+
+
 def tuned_head(connection: Connection, space_id: int) -> bytes | None:
     data: bytes | None = connection.scalar(sa.select(spaces.c.head).where(spaces.c.id == space_id))
     return data
@@ -134,12 +156,13 @@ def projection(connection: Connection, collection_id: int) -> tuple[Floats | Non
     row = connection.execute(sa.select(collections).where(collections.c.id == collection_id)).first()
     if row is None:
         raise UnavailableError("that collection has just been refitted or removed; try again")
-    return np.frombuffer(row.projection, "<f4").reshape(row.width, -1) if row.projection else None, row.fitted_on
+    blob = row.projection
+    return matrix([blob], len(blob) // 4 // row.width) if blob else None, row.fitted_on
 
 
-def put_collection(write: Write, space_id: int, width: int, matrix: Floats | None, fitted_on: int) -> None:
+def put_collection(write: Write, space_id: int, width: int, fitted: Floats | None, fitted_on: int) -> None:
     drop_collection(write, space_id, width)
-    blob = None if matrix is None else matrix.astype("<f4").tobytes()
+    blob = None if fitted is None else fitted.astype("<f4").tobytes()
     row = {"id": write.new_id(), "space_id": space_id, "width": width, "projection": blob, "fitted_on": fitted_on}
     write.insert(collections, [row])
 

@@ -54,6 +54,7 @@ spaces = Table(
     Column("has_prefixes", Boolean, nullable=False),
     Column("head_hash", Text, nullable=False),  # empty for the model as it was published
     Column("head", LargeBinary),  # safetensors
+    _flag("is_companion"),  # in use beside the library's main space, as a second vector of some segments
 )
 
 # One row. Every write locks it first.
@@ -168,8 +169,18 @@ tasks = Table(
     Column("turn", Integer, nullable=False),
     Column("failure", Text),
     Column("skipped", Boolean),  # the failure is only that the model does not take this kind
+    _flag("refresh"),  # an earlier version has done this stage, and its segments serve until the new ones are whole
     UniqueConstraint("asset_id", "stage"),
     Index(None, "turn", "id"),
+)
+
+# The version of each stage and format that the library has been read with, or is queued for. No row is version 0.
+versions = Table(
+    "versions",
+    metadata,
+    Column("format", Text, primary_key=True),
+    Column("stage", Integer, primary_key=True),
+    Column("version", Integer, nullable=False),
 )
 
 # Each asset also has a cover: a segment with the asset's own id and no modality, which its file names are found by.

@@ -1,19 +1,19 @@
 """Bring an index up to the end of the catalog's change log."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from sqlalchemy import Connection
 
 from crossfind.catalog import reading, spaces
 from crossfind.catalog.reading import Segment
-from crossfind.catalog.spaces import Cursor
+from crossfind.catalog.spaces import Cursor, Space
 from crossfind.model.content import Ids
 
 
 def follow(
     connection: Connection,
     cursor: Cursor | None,
-    space_id: int | None,
+    in_spaces: Collection[Space],
     apply: Callable[[Ids, list[Segment], Cursor], None],
     rebuild: Callable[[Iterable[list[Segment]], Cursor], None],
 ) -> None:
@@ -23,8 +23,8 @@ def follow(
     """
     newest = spaces.state(connection).cursor
     if cursor is None or not reading.is_known(connection, cursor):
-        rebuild((reading.visible(connection, ids, space_id) for ids in reading.all_ids(connection)), newest)
+        rebuild((reading.visible(connection, ids, in_spaces) for ids in reading.all_ids(connection)), newest)
         return
     while cursor != newest:
         touched, cursor = reading.changes_after(connection, cursor)
-        apply(touched, reading.visible(connection, touched.tolist(), space_id), cursor)
+        apply(touched, reading.visible(connection, touched.tolist(), in_spaces), cursor)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from crossfind.catalog import removal, spaces
 from crossfind.catalog.database import Catalog
-from crossfind.indexer.keywords.fts5 import KeywordIndex
+from crossfind.indexer.keywords.interface import KeywordIndex
 from crossfind.indexer.vectors.collections import Collections
 
 

@@ -17,6 +17,11 @@ class Format:
     stages: tuple[Stage, ...] = (Stage.WORDS,)
     suffixes: str = ""
 
+    @property
+    def is_compound(self) -> bool:
+        """Whether it can hold other files."""
+        return self.stages == _COMPOUND
+
 
 _COMPOUND = (Stage.WORDS, Stage.SCANS, Stage.MEDIA, Stage.OCR, Stage.SPEECH)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import TYPE_CHECKING, TypeAlias
@@ -63,6 +64,11 @@ Item: TypeAlias = tuple[Part, ...]
 
 def modality_of(part: Part) -> Modality:
     return Modality.TEXT if isinstance(part, Text) else Modality.SOUND if isinstance(part, Sound) else Modality.PICTURE
+
+
+def matrix(blobs: Iterable[bytes], width: int) -> Floats:
+    """Stored vectors, which are little-endian float32, as rows."""
+    return np.frombuffer(b"".join(blobs), "<f4").reshape(-1, width)
 
 
 def unit(vectors: NDArray[np.floating]) -> Floats:

@@ -1,5 +1,6 @@
 """Where something is in a file."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 
@@ -19,6 +20,25 @@ class Place(NamedTuple):
     def position(self) -> float:
         """How far into the file this is, for resuming."""
         return self.page or self.end or 0
+
+    @property
+    def shown_as(self) -> Hashable | None:
+        """What a hit names: a page, row or attachment. None for a moment, and for a passage of unpaged text."""
+        if self.part or self.page or self.row:
+            return self.page, self.row, self.label, None if self.page else self.part
+        return None
+
+    def overlap(self, start: float | None, end: float | None) -> float:
+        """How many seconds it shares with that span."""
+        if self.start is None or self.end is None or start is None or end is None:
+            return 0
+        return max(0, min(self.end, end) - max(self.start, start))
+
+    def meets(self, other: "Place") -> bool:
+        """Whether two pieces of one file belong together: on one page, in one message or section, or at one moment."""
+        if self.anchor is not None or other.anchor is not None:
+            return self.anchor == other.anchor
+        return self.overlap(other.start, other.end) > 0.01
 
 
 def span(start: float, end: float) -> Place:

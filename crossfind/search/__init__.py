@@ -1,1 +1,1 @@
-"""A query to ranked hits."""
+"""A query to ranked hits. Start at `pipeline`."""

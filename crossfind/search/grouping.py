@@ -1,139 +1,130 @@
-"""Matching segments to hits: one for each page, moment or row, and then one for each file."""
+"""The fifth stage: candidates to one group for each page, moment or row, and then to one for each file."""
 
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from crossfind.catalog.reading import Segment
+from crossfind.media.fields import is_prose
 from crossfind.model.content import Modality
 from crossfind.model.kind import Kind
-from crossfind.search.ranking import Match
+from crossfind.search.config import RankingConfig
+from crossfind.search.scoring.evidence import Candidate
 
-LONGEST_MOMENT = 45.0
-_NEARLY = 0.88  # of a moment's best score; a neighbour this good is more of the same match
 _ID = re.compile(r"[^\W\d]{1,8}[-_ #/]?\d[-/\w]*|#?\d{4,}")
-_MORE = 4  # pages or moments beneath a file's hit
+_DESCRIPTION_CHARACTERS = 16  # a status such as "in progress" is shorter
 
 
 @dataclass
-class Spot:
-    """A page, moment, row or passage, with its matching segments, best first."""
+class ResultGroup:
+    """A page, moment, row or passage, with its candidates, best first."""
 
-    matches: list[Match]
-    score: float
+    members: list[Candidate]
+    rank: float
     start: float | None = None
     end: float | None = None
-    more: "list[Spot]" = field(default_factory=list)
-    twins: "list[Spot]" = field(default_factory=list)  # the same record in other exports
+    more: "list[ResultGroup]" = field(default_factory=list)
+    twins: "list[ResultGroup]" = field(default_factory=list)  # the same record in other exports
+
+    @classmethod
+    def of(cls, members: list[Candidate]) -> "ResultGroup":
+        return cls(members, members[0].rank, members[0].segment.place.start, members[0].segment.place.end)
 
     @property
-    def file(self) -> int:
-        return self.matches[0].segment.locations[0].asset_id
-
-    @property
-    def is_row(self) -> bool:
-        segment = self.matches[0].segment
-        return segment.place.row is not None and segment.locations[0].kind == Kind.RECORD
+    def segment(self) -> Segment:
+        return self.members[0].segment
 
     def segment_ids(self) -> set[int]:
-        return {match.segment.id for spot in (self, *self.twins) for match in spot.matches}
+        return {member.segment.id for own in (self, *self.twins) for member in own.members}
 
 
-def group(matches: Iterable[Match], by_file: bool) -> list[Spot]:
+def group(candidates: Iterable[Candidate], by_file: bool, config: RankingConfig) -> list[ResultGroup]:
     files = defaultdict(list)
-    for match in sorted(matches, key=lambda match: (-match.score, match.segment.id)):
-        files[match.segment.locations[0].asset_id].append(match)
-    spots, rows = list[Spot](), list[Spot]()
+    for candidate in sorted(candidates, key=lambda candidate: (-candidate.rank, candidate.segment.id)):
+        files[candidate.segment.file].append(candidate)
+    groups, rows = list[ResultGroup](), list[ResultGroup]()
     for own in files.values():
-        found = _spots(own)
-        rows += (spot for spot in found if spot.is_row)
-        rest = [spot for spot in found if not spot.is_row]
+        found = _places(own, config)
+        rows += (each for each in found if each.segment.is_row)
+        rest = [each for each in found if not each.segment.is_row]
         if by_file and rest:
-            rest[0].more = rest[1 : 1 + _MORE]
-        spots += rest[:1] if by_file else rest
-    return sorted([*spots, *_without_repeats(rows)], key=lambda spot: (-spot.score, spot.matches[0].segment.id))
+            rest[0].more = rest[1 : 1 + config.more_places]
+        groups += rest[:1] if by_file else rest
+    return sorted([*groups, *_without_repeats(rows)], key=lambda each: (-each.rank, each.segment.id))
 
 
-def _spots(matches: list[Match]) -> list[Spot]:
-    """One file's spots, best first. A match of its name lifts the best of them."""
-    if len(matches) == 1:
-        return [Spot(matches, matches[0].score, matches[0].segment.place.start, matches[0].segment.place.end)]
-    content = [match for match in matches if match.segment.modality is not None]
-    places: dict[Hashable, list[Match]] = defaultdict(list)
+def _places(candidates: list[Candidate], config: RankingConfig) -> list[ResultGroup]:
+    """One file's groups, best first. A match of its name lifts the best of them."""
+    content = [candidate for candidate in candidates if not candidate.segment.is_cover]
+    if len(candidates) == 1 or not content:
+        return [ResultGroup.of(candidates)]
+    places: dict[Hashable, list[Candidate]] = defaultdict(list)
     timed = []
-    for match in content:
-        segment, place = match.segment, match.segment.place
-        if place.start is not None and not place.part:
-            timed.append(match)
-        elif place.page or place.row or place.part or segment.locations[0].kind == Kind.IMAGE:
-            places[place.page, place.row, place.label, None if place.page else place.part].append(match)
+    for candidate in content:
+        segment = candidate.segment
+        if segment.place.start is not None and not segment.place.part:
+            timed.append(candidate)
         else:
-            places[segment.id].append(match)
-    spots = [
-        Spot(same, same[0].score, same[0].segment.place.start, same[0].segment.place.end) for same in places.values()
-    ]
-    spots = sorted([*spots, *_moments(timed)], key=lambda spot: -spot.score) or [Spot(matches, matches[0].score)]
-    if matches[0].segment.modality is None and content:
-        spots[0].score = matches[0].score
-        spots[0].matches.append(matches[0])
-    return spots
+            places[segment.place.shown_as or (segment.locations[0].kind == Kind.IMAGE or segment.id)].append(candidate)
+    groups = sorted([*map(ResultGroup.of, places.values()), *_moments(timed, config)], key=lambda each: -each.rank)
+    if candidates[0].segment.is_cover:
+        groups[0].rank = candidates[0].rank
+        groups[0].members.append(candidates[0])
+    return groups
 
 
-def _moments(matches: Sequence[Match]) -> list[Spot]:
-    """Grow each moment from its best match, through neighbours of that modality which match nearly as well."""
-    waiting = [(match.segment.place.start or 0, match.segment.place.end or 0, match) for match in matches]
+def _moments(candidates: Sequence[Candidate], config: RankingConfig) -> list[ResultGroup]:
+    """Grow each moment from its best candidate, through neighbours of that modality which match nearly as well."""
+    waiting = [(each.segment.place.start or 0, each.segment.place.end or 0, each) for each in candidates]
     moments = []
     while waiting:
         first, end, best = waiting.pop(0)
-        start, starts, members = first, [first], [best]
+        start, starts, modality = first, [first], best.segment.modality
         peers = [
             entry
             for entry in waiting
-            if entry[2].segment.modality == best.segment.modality and entry[2].score >= _NEARLY * best.score > 0
+            if entry[2].segment.modality == modality and entry[2].rank >= config.nearly * best.rank > 0
         ]
         for begin, finish, _ in sorted(peers, key=lambda entry: abs(entry[0] - first)):
             # Speech is cut at sentences already, and the one before is no part of the match.
-            is_before = begin < first and best.segment.modality == Modality.TEXT
-            if (
-                begin <= end + 0.5
-                and finish >= start - 0.5
-                and max(end, finish) - min(start, begin) <= LONGEST_MOMENT
-                and not is_before
-            ):
+            is_before = begin < first and modality == Modality.TEXT
+            is_next_to = begin <= end + config.moment_gap and finish >= start - config.moment_gap
+            if is_next_to and not is_before and max(end, finish) - min(start, begin) <= config.longest_moment:
                 start, end = min(start, begin), max(end, finish)
                 starts.append(begin)
-        members += [
-            match
-            for begin, finish, match in waiting
-            if min(end, finish) - max(start, begin) >= min(finish - begin, end - start) / 2
-        ]
-        waiting = [entry for entry in waiting if all(entry[2] is not member for member in members)]
-        if best.segment.modality == Modality.SOUND and len(starts) > 1 and start > 0:
+        inside = {
+            each.segment.id: each
+            for begin, finish, each in waiting
+            if each.segment.place.overlap(start, end) >= min(finish - begin, end - start) / 2
+        }
+        waiting = [entry for entry in waiting if entry[2].segment.id not in inside]
+        if modality == Modality.SOUND and len(starts) > 1 and start > 0:
             start = sorted(starts)[1]  # windows overlap by half, so what two of them hear has begun by the second
-        moments.append(Spot(members, best.score, start, end))
+        moments.append(ResultGroup([best, *inside.values()], best.rank, start, end))
     return moments
 
 
-def _without_repeats(rows: list[Spot]) -> list[Spot]:
+def _without_repeats(rows: list[ResultGroup]) -> list[ResultGroup]:
     """A record that several exports hold is one hit, from the newest of them."""
-    kept: dict[Hashable, list[Spot]] = defaultdict(list)
-    for row in sorted(rows, key=lambda row: (-row.matches[0].segment.locations[0].modified, -row.file)):
-        same = kept[_identity(row)]
-        if newer := next(
-            (other for other in same if all(row.file != twin.file for twin in (other, *other.twins))), None
-        ):
+    kept: dict[Hashable, list[ResultGroup]] = defaultdict(list)
+    for row in sorted(rows, key=lambda row: (-row.segment.locations[0].modified, -row.segment.file)):
+        same = kept[_identity(row.segment)]
+        elsewhere = (
+            other for other in same if all(row.segment.file != twin.segment.file for twin in (other, *other.twins))
+        )
+        if newer := next(elsewhere, None):
             newer.twins.append(row)
-            newer.score = max(newer.score, row.score)
+            newer.rank = max(newer.rank, row.rank)
         else:
             same.append(row)
     return [row for same in kept.values() for row in same]
 
 
-def _identity(row: Spot) -> Hashable:
+def _identity(row: Segment) -> Hashable:
     """A ticket keeps its numbers and its description when its status changes."""
-    segment = row.matches[0].segment
-    cells = list((segment.fields or {}).values())
-    description = next((cell for cell in cells[1:] if len(cell) >= 16 and " " in cell and not cell[0].isdigit()), None)
+    cells = list((row.fields or {}).values())
+    description = next((cell for cell in cells[1:] if len(cell) >= _DESCRIPTION_CHARACTERS and is_prose(cell)), None)
     if description and any(map(str.isdigit, cells[0])):
         return cells[0], description, *filter(_ID.fullmatch, cells)  # the first cell may only be the machine's
-    return segment.fields_json or segment.digest
+    return row.fields_json or row.digest

@@ -1,60 +1,58 @@
-"""Hits in blocks, as many as are asked for."""
+"""Give out groups in blocks. A later block never reorders an earlier one, so paging is stable."""
 
-import itertools
-from collections.abc import Iterator
+import math
 from dataclasses import replace
 
-from crossfind.catalog import reading
 from crossfind.catalog.reading import Segment
 from crossfind.model.filter import Filter
-from crossfind.search.finder import Finder
-from crossfind.search.grouping import Spot, group
-from crossfind.search.ranking import Ranking
-from crossfind.search.signals import Example
-
-_FIRST_BLOCK = 20  # hits. A later block never reorders an earlier one, so paging is stable.
+from crossfind.search.config import RankingConfig
+from crossfind.search.grouping import ResultGroup
+from crossfind.search.scoring.clauses import Intent
 
 
-def blocks(finder: Finder, ranking: Ranking, scope: Filter, by_file: bool, bar: float) -> Iterator[list[Spot]]:
-    """Rank what has been found so far, give out the best that are new, and then look twice as deep."""
-    pool: dict[int, Segment] = {}
-    shown_segments: set[int] = set()
-    shown_files: set[int] = set()
-    ceiling = float("inf")
-    for looks in (2**power for power in itertools.count()):
-        known = len(pool)
-        for _ in range(looks):
-            seen = scope.without_segments | pool.keys(), scope.without_assets | shown_files
-            deeper = replace(scope, without_segments=frozenset(seen[0]), without_assets=seen[1])
-            if not (found := _with_content(finder, finder.load(ranking.candidates(finder, deeper, by_file)))):
-                break
-            pool |= {segment.id: segment for segment in found}
-        spots = [
-            spot
-            for spot in group(ranking.matches(finder, list(pool.values())), by_file)
-            if spot.file not in shown_files and not spot.segment_ids() & shown_segments
+class Pager:
+    """What a search has found so far, and what of that it has given out."""
+
+    def __init__(self, intent: Intent, config: RankingConfig) -> None:
+        self._intent, self._config = intent, config
+        self.pool: dict[int, Segment] = {}
+        self.groups: list[ResultGroup] = []
+        self.looks = 1  # into each index, for the next block
+        self._given_segments: set[int] = set()
+        self._given_files: set[int] = set()
+        self._pooled = 0
+
+    @property
+    def unseen(self) -> Filter:
+        """The query's scope, less what has been found."""
+        scope = self._intent.scope
+        return replace(
+            scope,
+            without_segments=scope.without_segments.union(self.pool),
+            without_assets=scope.without_assets | self._given_files,
+        )
+
+    def give_out(self, ranked: list[ResultGroup]) -> bool:
+        """Add the best groups that are new. Returns False once there is nothing more to be had."""
+        new = [
+            each
+            for each in ranked
+            if each.segment.file not in self._given_files and not each.segment_ids() & self._given_segments
         ]
-        block = _mixed(spots, ranking, bar)[: _FIRST_BLOCK * looks]
-        if not block and len(pool) == known:
-            return
-        for spot in block:
-            spot.score = ceiling = min(spot.score, ceiling)
-            shown_segments |= spot.segment_ids()
-            shown_files |= {spot.file} if by_file and not spot.is_row else set()
-        yield block
+        block = self._varied(new)[: self._config.first_block * self.looks]
+        for each in block:
+            each.rank = min(each.rank, self.groups[-1].rank if self.groups else math.inf)
+            self.groups.append(each)
+            self._given_segments |= each.segment_ids()
+            if self._intent.query.group and not each.segment.is_row:
+                self._given_files.add(each.segment.file)
+        has_grown, self._pooled, self.looks = len(self.pool) > self._pooled, len(self.pool), 2 * self.looks
+        return bool(block) or has_grown
 
-
-def _with_content(finder: Finder, found: list[Segment]) -> list[Segment]:
-    """A file that is found by its name alone is shown at its first page or moment."""
-    named = {segment.id for segment in found if segment.modality is None and segment.locations[0].kind != "record"}
-    bare = named - {segment.asset_id for segment in found if segment.id not in named}
-    return found + finder.load(reading.first_of(finder.connection, bare, 1))
-
-
-def _mixed(spots: list[Spot], ranking: Ranking, bar: float) -> list[Spot]:
-    """A file is most like its own kind, so each further hit of that kind gives way a little. None becomes weak."""
-    own = {signal.modality for part in ranking.parts for signal in part.signals if isinstance(signal, Example)}
-    alike = [spot for spot in spots if spot.matches[0].segment.modality in own and spot.score > bar]
-    for place, spot in enumerate(alike if len(ranking.parts) == 1 else ()):
-        spot.score = bar + (spot.score - bar) / (1 + 0.3 * place)
-    return sorted(spots, key=lambda spot: -spot.score)
+    def _varied(self, groups: list[ResultGroup]) -> list[ResultGroup]:
+        """Each further hit of a lone example's own modality gives way a little. None becomes weak."""
+        (first, *others), threshold = self._intent.clauses, self._intent.weak_threshold
+        own = set() if others else {signal.example_of for signal in first.signals} - {None}
+        for place, each in enumerate(each for each in groups if each.segment.modality in own and each.rank > threshold):
+            each.rank = threshold + (each.rank - threshold) / (1 + self._config.same_kind_decay * place)
+        return sorted(groups, key=lambda each: -each.rank)

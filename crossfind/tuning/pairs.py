@@ -8,10 +8,10 @@ from crossfind.catalog.database import Catalog
 from crossfind.catalog.roots import all_roots
 from crossfind.errors import BadRequestError
 from crossfind.media import jobs
+from crossfind.media.fields import record_summary
 from crossfind.media.pieces import Options, Piece
 from crossfind.media.workers import Workers
 from crossfind.model.stage import Stage
-from crossfind.search.leads import gist
 
 MOST_PAIRS = 5_000  # their states are held in memory
 
@@ -40,11 +40,15 @@ def from_links(catalog: Catalog) -> list[Pair]:
     with catalog.read() as connection:
         roots = all_roots(connection, catalog.home)
         attached = links.attachments(connection, links.records_with_attachments(connection, MOST_PAIRS))
-        records = {segment.id: segment for segment in reading.visible(connection, {row[0] for row in attached}, None)}
+        records = {segment.id: segment for segment in reading.visible(connection, {row[0] for row in attached})}
         found = [
             (records[id_], files.get(connection, file_id))
             for id_, file_id, _, _, kind in attached
             if kind in ("image", "audio", "video") and id_ in records
         ]
-    paths = [(gist(record), roots[file.root_id].file(file.relative)) for record, file in found if file]
+    paths = [
+        (record_summary(record.fields, record.text), roots[file.root_id].file(file.relative))
+        for record, file in found
+        if file
+    ]
     return [(text, path) for text, path in paths if path.is_file()][:MOST_PAIRS]

@@ -22,7 +22,7 @@ from crossfind.media.pieces import Options
 from crossfind.media.source import Source
 from crossfind.media.workers import Workers
 from crossfind.model.content import Modality, Text
-from crossfind.search.calibration import Calibrations
+from crossfind.search.scoring.calibration import Calibrations, QueryBaseline
 from crossfind.settings import Settings
 from crossfind.tuning import training
 from crossfind.tuning.pairs import MOST_PAIRS, Pair
@@ -67,11 +67,13 @@ class Tuner:
             )
         space, detail = self._encoders.settle()
         frozen = self._encoders.untuned(space)
-        generic, began = self._calibrations.of(frozen).generic, time.perf_counter()
+        baseline, began = self._calibrations.of(frozen).baseline, time.perf_counter()
         samples = self._samples(frozen, detail, [(texts.index(text), path) for text, path in pairs])
         seconds_each = (time.perf_counter() - began) / len(samples)
-        queries = self._encoders.of(frozen).encode([(Text(text[:2_000]),) for text in texts], Role.QUERY) - generic.mean
-        training_set = TrainingSet(samples, queries, generic.centred)
+        queries = (
+            self._encoders.of(frozen).encode([(Text(text[:2_000]),) for text in texts], Role.QUERY) - baseline.mean
+        )
+        training_set = TrainingSet(samples, queries, baseline.centred)
         taught, held = training.split(samples)
         names = tuned.NAMES if samples[0].states.layers is not None else tuned.NAMES[:1]
         if not held or (wanted and wanted not in names):
@@ -96,7 +98,7 @@ class Tuner:
         name, modalities = wanted or "linear", {sample.modality for sample in samples}
         head = tuned.packed(name, training.train(name, training_set), modalities)  # now on every pair
         if name == "linear":
-            report = replace(report, kept=self._kept(frozen, tuned.StoredHead(head), training_set))
+            report = replace(report, kept=self._kept(frozen, tuned.StoredHead(head), training_set, baseline))
             if not wanted and report.kept is not None and report.kept < INTACT:
                 return replace(report, reason="the linear head would change too much of the rest of the ranking")
         else:
@@ -137,20 +139,21 @@ class Tuner:
             )
         return list(samples.values())
 
-    def _kept(self, space: Space, head: tuned.StoredHead, training_set: TrainingSet) -> float | None:
+    def _kept(
+        self, space: Space, head: tuned.StoredHead, training_set: TrainingSet, baseline: QueryBaseline
+    ) -> float | None:
         """How much of generic queries' top ten stays there, in a sample of the library, or None if nothing could.
 
         Media like the pairs' own are meant to move, so only the rest count.
         """
         with self._catalog.read() as connection:
-            blobs = {modality: reading.sample(connection, space.id, modality, 1_000)[1] for modality in Modality}
-        before = np.frombuffer(b"".join(blob for own in blobs.values() for blob in own), "<f4").reshape(-1, space.width)
-        moved = np.array([modality in head.modalities for modality, own in blobs.items() for _ in own], bool)
+            by_modality = {modality: reading.sample(connection, space, modality, 1_000)[1] for modality in Modality}
+        before = np.concatenate(list(by_modality.values()))
+        moved = np.array([modality in head.modalities for modality, own in by_modality.items() for _ in own], bool)
         taught = training.applied(None, training_set.samples)
         loneliest = np.sort(taught @ taught.T)[:, -2].min()
         is_rest = ~moved | ((before @ taught.T).max(axis=1) < loneliest)
         after = np.where(moved[:, None], head.linear(before), before)
-        products = (training_set.generic @ vectors.T for vectors in (before, after))
-        old, new = (np.argsort(-each / np.sqrt(each.std(axis=0)))[:, :10] for each in products)  # as search ranks them
+        old, new = (np.argsort(-baseline.scores(baseline.centred, vectors))[:, :10] for vectors in (before, after))
         stayed = (old[:, :, None] == new[:, None, :]).any(axis=2)[is_rest[old]]
         return float(stayed.mean()) if len(stayed) >= len(old) else None

@@ -8,7 +8,7 @@ import streamlit as st
 
 from crossfind.errors import CrossfindError
 from crossfind.search.hits import Attachment, Hit
-from crossfind.search.terms import Terms
+from crossfind.search.query.terms import Terms
 from crossfind.viewer.viewer import Viewer
 
 _FIELDS = 12

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from importlib import resources
 
 import streamlit as st
-from streamlit.web.bootstrap import load_config_options
 
 from crossfind.errors import CrossfindError
 from crossfind.library import Library
+from crossfind.private_apis import streamlit_configure
 from crossfind.ui import library_page, markup, search_page
 
 _UPLOAD_MEGABYTES = 500  # Streamlit holds an upload in memory; the API takes larger ones
@@ -39,7 +39,7 @@ def streamlit_app(library: Library) -> st.App:
         current.run()
 
     app = st.App(main)
-    load_config_options(
+    streamlit_configure(
         {
             "browser.gatherUsageStats": False,
             "client.showErrorDetails": "none",

@@ -9,8 +9,8 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from crossfind.library import Library
 from crossfind.search.hits import Hit
+from crossfind.search.query.terms import Terms
 from crossfind.search.request import MOST_FILES, MOST_HITS, Query
-from crossfind.search.terms import Terms
 from crossfind.ui import library_page, markup, query_form
 from crossfind.ui.export import as_csv
 

@@ -75,7 +75,7 @@ class Viewer:
                 ids = links.words_of(connection, [segment])[segment.id] or reading.first_of(
                     connection, [segment.asset_id], 1
                 )
-                texts = [linked.text for linked in reading.visible(connection, ids, None) if linked.text]
+                texts = [linked.text for linked in reading.visible(connection, ids) if linked.text]
         return Passage(
             segment.locations[0].path, place.page, place.start, place.end, place.row, "\n\n".join(texts), segment.fields
         )
@@ -112,7 +112,7 @@ class Viewer:
 
     def _segment(self, segment_id: int) -> Segment:
         with self._catalog.read() as connection:
-            found = reading.visible(connection, [segment_id], None)
+            found = reading.visible(connection, [segment_id])
         if not found:
             raise NotFoundError(f"the library has no hit with id {segment_id}")
         return found[0]

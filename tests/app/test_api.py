@@ -16,7 +16,7 @@ from crossfind.library import Library
 from crossfind.model.content import Picture, Sound, Text, fit
 from crossfind.settings import Settings
 from tests import fakes
-from tests.making import blocks, put, saved, tone, wav, workshop
+from tests.making import blocks, lettering, put, saved, tone, wav, workshop
 from tests.reading import likeness, read
 from tests.support import ingest
 
@@ -29,14 +29,13 @@ def shop(tmp_path_factory, cache):
     pages = {
         "page.html": "<script>alert(1)</script><p>flywheel",
         "drawing.svg": '<svg xmlns="http://www.w3.org/2000/svg"/>',
+        "sign.png": saved(lettering("ISOLATE THE COMPRESSOR")),
         'a"\r\nSet-Cookie: x.txt': "header",
     }
     settings = Settings(
         home=top / "home",
         cache=cache,
         model="fake",
-        ocr=False,
-        transcripts=False,
         upload_megabytes=1,
         allowed_folders=str(top / "allowed"),
     )
@@ -105,6 +104,11 @@ def test_errors_have_one_format_and_name_their_cause(api, request_, status, caus
     assert cause in reply.json()["error"]["message"]
 
 
+def test_words_in_a_picture_are_found_at_the_defaults(api):
+    hit = first_hit(api, text="compressor")
+    assert (hit["path"], hit["snippet"]) == ("shop/sign.png", "ISOLATE THE COMPRESSOR")
+
+
 def test_media_is_served_by_id_with_ranges(api, shop):
     sound = first_hit(api, file=encoded(SQUEAL), kind="audio")
     whole = shop.viewer.file(sound["file_id"])[0].read_bytes()
@@ -163,7 +167,7 @@ def test_add_list_and_delete(api, shop):
     rest = api.get("/v1/files", params={"under": "uploads", "after": page["next_after"]}).json()
     assert {file["path"] for file in page["files"] + rest["files"]} == {*added, record}
     assert api.delete("/v1/files", params={"path": "uploads"}).json()["files"] == 3
-    assert api.get("/v1/status").json()["files"]["indexed"] == 15
+    assert api.get("/v1/status").json()["files"]["indexed"] == 16
 
 
 def test_folders_can_be_added_only_beneath_those_allowed(api, shop, tmp_path):

@@ -1,3 +1,4 @@
+import asyncio
 import csv
 import io
 import json
@@ -10,6 +11,10 @@ import pytest
 import typer
 
 from crossfind.app.cli import main as cli
+from crossfind.app.http.access import Access
+from crossfind.app.http.mcp import agent_server
+from crossfind.app.http.server import create_app
+from crossfind.search.request import Query
 from crossfind.settings import Settings
 from crossfind.ui.export import as_csv
 from tests.making import put, tone, wav, workshop
@@ -66,6 +71,52 @@ def test_eval(cf, folder, tmp_path):
         ("all", 0.5),
     ]
     assert "line 1: it lacks 'relevant'" in cf("eval", tmp_path / "bad.jsonl")[2]
+
+
+def test_eval_takes_every_search_field(cf, folder, tmp_path):
+    cf("ingest", workshop(folder))
+    asked = {"text": "squeal", "kind": "record", "relevant": [{"path": "tickets.csv", "row": 2}]}
+    more = [{"field": "status=open"}, {"field": ["status=closed"]}, {"until": "2001-01-01"}, {"offset": 1}]
+    put(tmp_path, {"q.jsonl": "\n".join(json.dumps(asked | each | {"task": str(n)}) for n, each in enumerate(more))})
+    assert [score["success"] for score in json.loads(cf.ok("eval", tmp_path / "q.jsonl", "--json"))] == [
+        1,
+        0,
+        0,
+        0,
+        0.25,
+    ]
+
+
+def test_every_interface_has_the_same_search_fields(library):
+    names = [field.name for field in fields(Query)]
+    app = create_app(library, Access.for_server(library.settings, "127.0.0.1"), with_ui=False)
+    for body in app.openapi()["paths"]["/v1/search"]["post"]["requestBody"]["content"].values():
+        assert list(body["schema"]["properties"]) == names
+    (tool,) = (tool for tool in asyncio.run(agent_server(library).list_tools()) if tool.name == "search")
+    assert list(tool.input_schema["properties"]) == names
+    options = [param.name for param in typer.main.get_command(cli.app).commands["search"].params]
+    assert options == [*names, "weak", "as_json"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [],
+        ["absent"],
+        ["search", "a", "--kind", "movie"],
+        ["search", "--since", "May"],
+        ["ingest", "--detail", "9"],
+        ["tune"],
+    ],
+)
+def test_wrong_usage_is_status_2(cf, arguments):
+    assert cf(*arguments)[:2] == (2, "")
+
+
+def test_words_may_start_with_a_dash_and_a_kind_may_be_in_capitals(cf, folder):
+    cf("ingest", put(folder, {"a.txt": "cold start at -5 degrees"}))
+    for words in (["-5", "degrees"], ["- cold start"], ["--", "-cold"]):
+        assert "shop/a.txt" in cf.ok("search", "--kind", "TEXT", *words)
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,10 @@ def test_an_agent_searches_and_reads_through_mcp(library, folder):
             assert "Torque" in (await agent.call_tool("read_text", {"hit_id": page["id"]})).structured_content["text"]
             image = (await agent.call_tool("view_image", {"hit_id": page["id"]})).content[0]
             assert Image.open(io.BytesIO(base64.b64decode(image.data))).height == 1_400
+            rows = await agent.call_tool("search", {"text": "squeal", "field": "status=closed", "since": "2001-01-01"})
+            assert [hit["row"] for hit in rows.structured_content["hits"]] == [3]
+            refusal = await agent.call_tool("search", {"text": "valve", "kinds": ["document"]})
+            assert (refusal.is_error, "no `kinds`" in refusal.content[0].text) == (True, True)
             refusal = await agent.call_tool("search", {})
             assert (refusal.is_error, "empty" in refusal.content[0].text) == (True, True)
 

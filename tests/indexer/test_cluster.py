@@ -20,10 +20,10 @@ def address():
         patch.setenv("FAKE_SECONDS", "0.2")
         from ray.cluster_utils import Cluster
 
-        from crossfind.indexer.ingest.executors.ray import without_usage_reporter
+        from crossfind.private_apis import ray_without_usage_reporter
 
         nodes = Cluster()
-        with without_usage_reporter():
+        with ray_without_usage_reporter():
             for _ in range(2):
                 nodes.add_node(num_cpus=1, object_store_memory=200 * 2**20)
         nodes.wait_for_nodes()

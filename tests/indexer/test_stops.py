@@ -139,7 +139,8 @@ def test_an_upload_during_a_long_ingest(cf, folder):
     settings = replace(cf.settings, ocr=True)
     noise = np.random.default_rng(0).normal(0, 0.1, 400 * 16_000)
     command = [*FAKE, "ingest", put(folder, {"long.wav": wav(noise)})]
-    with subprocess.Popen(command, env=environment(settings, FAKE_SECONDS="0.3"), stderr=subprocess.PIPE) as process:
+    variables = environment(settings, FAKE_SECONDS="0.3", CROSSFIND_OCR="1")
+    with subprocess.Popen(command, env=variables, stderr=subprocess.PIPE) as process:
         eventually(lambda: cf.status()["segments"] > 2)
         with Library(settings, fakes.load) as library:
             library.upload([("page.html", io.BytesIO(b"<p>flywheel"))], [])

@@ -14,9 +14,10 @@ from crossfind.evaluation import measures
 from crossfind.library import Library
 from crossfind.media.source import Source
 from crossfind.model.kind import Kind
-from crossfind.search import leads
-from crossfind.search.ranking import together
+from crossfind.search.config import RankingConfig
+from crossfind.search.link_expansion import telling_name
 from crossfind.search.request import Query
+from crossfind.search.scoring.fusion import together
 from tests import fakes
 from tests.making import RATE, blocks, put, saved, tone, wav, workshop
 from tests.support import find, ingest, paths
@@ -64,21 +65,21 @@ def test_a_telling_file_name_is_a_link_too(shop, folder):
     ingest(shop, put(folder, {"drain gearbox oil.wav": wav(tone(3_410))}))
     assert find(shop, "", UNHEARD, kind=(Kind.DOCUMENT,))[0].page == 1
     assert [
-        leads.telling_name(name)
-        for name in ("a/IMG_2041.jpg", "a/9fd5054b.ogg", "a/Voice memo 3.m4a", "a/fan_rattle-2.wav")
+        telling_name(name) for name in ("a/IMG_2041.jpg", "a/9fd5054b.ogg", "a/Voice memo 3.m4a", "a/fan_rattle-2.wav")
     ] == ["", "", "", "fan rattle"]
 
 
-def test_unrelated_attachments_change_nothing(shop, monkeypatch):
-    query = Query("repair", (Source("query", UNHEARD),))
-    with_links = shop.search(query)
-    monkeypatch.setattr(leads, "to_words", lambda *_: [])
-    assert shop.search(query) == with_links
+def test_unrelated_attachments_change_nothing(shop):
+    with Library(shop.settings, fakes.load, RankingConfig(follow_links=False)) as without_links:
+        unrelated, related = (Query("repair by pressing", (Source("query", sound),)) for sound in (UNHEARD, HISS))
+        assert shop.search(unrelated) == without_links.search(unrelated)
+        assert len(shop.search(unrelated).hits) == 10
+        assert shop.search(related) != without_links.search(related)
 
 
 @given(st.floats(3, 20), st.floats(3, 20), st.floats(3, 100), st.floats(-3, 0.5))
 def test_matching_both_parts_beats_matching_one(first, second, only, neither):
-    both, one = together(np.float32([[first, min(only, 20)], [second, neither]]))
+    both, one = together(np.float32([[first, min(only, 20)], [second, neither]]), RankingConfig())
     assert both > one
 
 
@@ -126,7 +127,10 @@ def test_no_text_is_a_syntax_error(shop):
         ).map("".join)
     )
     def check(text):
-        hits = shop.search(Query(f"{text} x", under=text[:1] if text[:1] in "\0\ud800" else "")).hits
+        assert shop.search(Query("gearbox", under=f"shop/{text}x")).hits == []
+        hits = shop.search(Query(f"{text} gearbox", limit=20)).hits
+        (manual,) = (hit for hit in hits if hit.path == "shop/manual.pdf")
+        assert "Gearbox" in [manual.snippet[start:end] for start, end in manual.highlights]
         assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
 
     check()

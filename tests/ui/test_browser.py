@@ -12,6 +12,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from crossfind.settings import Settings
+from tests.commands import shown_by
 from tests.making import blocks, movie, put, saved, scenes, tone, wav, workshop
 from tests.support import REAL, eventually, ingest, serving
 
@@ -29,7 +30,7 @@ SEND_FILE = """([kind, name, data]) => {
 
 @pytest.fixture
 def settings(sqlite_settings):
-    return sqlite_settings
+    return replace(sqlite_settings, ocr=True, transcripts=True)
 
 
 @pytest.fixture
@@ -78,9 +79,7 @@ def plays_from(page, player):
 
 @pytest.mark.model
 def test_a_first_visit_with_the_real_model(page, tmp_path):
-    settings = replace(
-        Settings(), home=tmp_path / "home", cache=Settings.from_environment().cache, ocr=False, transcripts=False
-    )
+    settings = replace(Settings(), home=tmp_path / "home", cache=Settings.from_environment().cache)
     with serving(settings, program=REAL) as url:
         page.goto(url)
         page.get_by_role("button", name="Load the demo library").first.click()
@@ -196,3 +195,25 @@ def test_the_login_and_plain_http(page, library, folder):
             expect(page.get_by_text(then).first).to_be_visible()
         send(page, "drop", "photo.png", saved(blocks(2)))
         expect(best(page).locator("img")).to_have_js_property("naturalWidth", 320)
+
+
+def test_the_apis_page_needs_no_other_host(page, settings):
+    with serving(settings) as url:
+        page.goto(f"{url}/docs")
+        expect(page.get_by_text("/v1/trash").first).to_be_visible()
+
+
+def test_a_fault_is_shown_and_a_removed_case_is_put_back(page, library, folder):
+    library.upload([], [{"note": "slipping belt"}])
+    ingest(library, put(folder, {"a.txt": "flywheel", ".crossfindignore": "private\\"}))
+    with serving(library.settings) as url:
+        page.goto(url)
+        expect(page.get_by_role("alert").first).to_contain_text(".crossfindignore, line 1")
+        page.goto(f"{url}/library")
+        page.get_by_role("combobox").first.fill("uploads")
+        page.get_by_role("option", name="uploads", exact=True).first.click()
+        page.get_by_role("button", name="Remove…").first.click()
+        page.get_by_role("button", name="Remove from the library").first.click()
+        expect(page.get_by_text("Removed 1 file and 1 case").first).to_be_visible()
+        page.get_by_role("button", name="Put back").first.click()
+        eventually(lambda: shown_by(url, "slipping"))

@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 
 from crossfind import memory
 from crossfind.model.content import Floats, fit
+from crossfind.private_apis import transformers_spectrogram
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -58,9 +59,7 @@ class Inputs:
 
     def mel_frames(self, samples: Floats) -> Floats:
         samples = np.pad(samples, (0, max(0, SHORTEST_SOUND - len(samples))))
-        # The extractor's public call adds only padding and a cut at 30 s to this, and it imports torch.
-        frames, _ = self._extractor._extract_spectrogram(samples, np.ones(len(samples)))
-        return np.asarray(frames, dtype=np.float32)
+        return np.asarray(transformers_spectrogram(self._extractor, samples, np.ones(len(samples))), dtype=np.float32)
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:

@@ -17,6 +17,7 @@ from crossfind.embedder.encoder import States
 from crossfind.embedder.gemma.inputs import SOFT, Tower
 from crossfind.embedder.gemma.towers import load_tower
 from crossfind.model.content import Floats, Ids, unit
+from crossfind.private_apis import torch_stay_eager_on_errors
 from crossfind.settings import Settings
 
 # Compiling costs tens of seconds, so a tower is compiled only once it has spent about that long uncompiled.
@@ -133,7 +134,7 @@ def record(run: Callable[[], Tensor]) -> Callable[[], Tensor]:
 
 def compile_layers(tower: torch.nn.Module) -> None:
     """Compile layer by layer: the layers share their code, so this costs one layer's time, not the tower's."""
-    torch._dynamo.config.suppress_errors = True  # a machine with no C compiler stays eager
+    torch_stay_eager_on_errors()
     for module in tower.modules():
         if isinstance(module, torch.nn.ModuleList):
             for layer in module:

@@ -46,6 +46,10 @@ class InterruptedIngestError(Exception):
     """The caller asked for a pause. Everything committed is kept."""
 
 
+class _TextEncoderError(UnavailableError):
+    """In a refresh. Its stage can still read new files, which need no model until their passages' turn."""
+
+
 class Ingest:
     """One run. The caller holds the ingest lock."""
 
@@ -73,6 +77,7 @@ class Ingest:
     def run(self) -> None:
         try:
             self._drain()
+            self._fill_companions()
             self._finish_move()
             self._tidy()
         except InterruptedIngestError:
@@ -115,7 +120,7 @@ class Ingest:
         except UnavailableError as error:
             if isinstance(error, StorageError):
                 raise
-            self._health.failed(stage, error)
+            self._health.failed(Stage.PASSAGES if isinstance(error, _TextEncoderError) else stage, error)
 
     def _after_commit(self, turn: int) -> None:
         self._disturbances.follow_up()
@@ -152,9 +157,13 @@ class Ingest:
         commit()
 
     def _read(self, tasks: Sequence[Task], rules: Mapping[int, Rules]) -> None:
-        stage = tasks[0].stage
-        space, detail = self._target() if stage in ENCODED_STAGES else (None, Options.detail)
-        modalities, batch_size = self._executor.abilities(space) if space else (frozenset(Modality), _TEXTS_PER_COMMIT)
+        stage, is_refresh = tasks[0].stage, tasks[0].refresh
+        space, detail, modalities, batch_size = None, Options.detail, frozenset(Modality), _TEXTS_PER_COMMIT
+        if stage in ENCODED_STAGES or is_refresh:
+            with _encoding_for(stage):
+                space, detail = self._target()
+                takes, batch_size = self._executor.abilities(space)
+            modalities, batch_size = (takes, batch_size) if stage in ENCODED_STAGES else (modalities, 4 * batch_size)
         if stage in RESUMED_STAGES:
             self._executor.free_memory()  # makes room for their own models
         with self._catalog.read() as connection:
@@ -166,22 +175,27 @@ class Ingest:
                 raise UnsupportedError(f"the library's model does not take {kind} files")
             options = Options(self._settings, detail, batch.resume_after(task), (task.file.size, task.hash))
             path = checked_path(rules[task.file.root_id], task.file)
-            yield from self._executor.read(path, task, options, space, batch.embedded(task))
+            yield from self._executor.read(
+                path, task, options, space if stage in ENCODED_STAGES else None, batch.embedded(task)
+            )
 
         def commit() -> None:
             pieces = [piece for piece in batch.pieces() if piece.modality in modalities]
-            new = self._embed(space, pieces, detail) if space else Embedded()
+            with _encoding_for(stage):
+                new = self._embed(space, pieces, detail) if space else Embedded()
             batch.drop_failed(new.failures)
             with self._write() as write:
                 finished = batch.commit(
                     write, lambda task: self._disturbances.noticed(write, rules[task.file.root_id].root, task.file)
                 )
                 if space:
-                    segments.add_vectors(write, space, new.vectors)
+                    segments.add_vectors(write, space, new.vectors, ahead=is_refresh)
             for task in finished:
                 self._disturbances.settled(task.file)
             if pieces:
                 self._health.advanced(stage)
+            if is_refresh and finished:
+                relink(self._catalog)  # a record that was replaced must not be without its attachments for long
             self._after_commit(tasks[0].turn)
 
         lead = batch_size if space and tasks[0].format == "image" else 0  # a batch of photos is a batch of files
@@ -228,6 +242,11 @@ class Ingest:
     def _target(self) -> tuple[Space, int]:
         space, detail = self._encoders.settle()
         return self._catching_up or spaces.read_state(self._catalog).next_space or space, detail
+
+    def _fill_companions(self) -> None:
+        state = spaces.read_state(self._catalog)
+        for companion in state.companions if not self._health.has_failed else ():
+            self._catch_up(state.searched[0], companion)
 
     def _finish_move(self) -> None:
         """While a move to another model is held up, new files are embedded with the old one too, so as to be found."""
@@ -279,6 +298,16 @@ class Ingest:
             if spaces.state(write.connection).runner != self._runner:
                 raise StorageError("another ingest has taken over this library")
             yield write
+
+
+@contextmanager
+def _encoding_for(stage: Stage) -> Iterator[None]:
+    try:
+        yield
+    except UnavailableError as error:
+        if stage in ENCODED_STAGES or isinstance(error, StorageError):
+            raise
+        raise _TextEncoderError(str(error)) from error
 
 
 @contextmanager

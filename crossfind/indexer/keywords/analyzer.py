@@ -6,6 +6,8 @@ import unicodedata
 
 import Stemmer
 
+VERSION = 1  # raise it with any change to the tokens, and the keyword index is rebuilt
+
 # Scripts without spaces are indexed by the character, and their words are matched as phrases.
 UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese, Khmer
@@ -32,8 +34,17 @@ def fold(text: str) -> str:
     )
 
 
-def tokens(text: str) -> list[str]:
+def words(text: str) -> list[str]:
+    """Folded, and not stemmed."""
+    return _TOKEN.findall(fold(text))
+
+
+def stems(folded: list[str]) -> list[str]:
     if not hasattr(_local, "stemmer"):
         _local.stemmer = Stemmer.Stemmer("english", 50_000)
-    stems: list[str] = _local.stemmer.stemWords(_TOKEN.findall(fold(text)))
-    return stems
+    stemmed: list[str] = _local.stemmer.stemWords(folded)
+    return stemmed
+
+
+def tokens(text: str) -> list[str]:
+    return stems(words(text))

@@ -1,64 +1,51 @@
-"""The keyword index: SQLite FTS5 in a file of its own, so that it serves any catalog and can always be rebuilt.
+"""The keyword index in SQLite's FTS5, in a file of its own, so that it serves any catalog and can always be rebuilt.
 
-A term is one or more tokens with spaces between, matched as a phrase. Tokens are letters and digits, so no term
-can be FTS5 syntax.
+Tokens are letters and digits, so no term can be FTS5 syntax.
 """
 
 import hashlib
-import itertools
 import json
 import math
-import re
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from crossfind.catalog.database import Catalog, is_damage
 from crossfind.catalog.reading import Segment, tags_of
 from crossfind.catalog.spaces import Cursor
 from crossfind.errors import StorageError
 from crossfind.indexer.follow import follow
-from crossfind.indexer.keywords.analyzer import fold, tokens
+from crossfind.indexer.keywords import analyzer
+from crossfind.indexer.keywords.connections import Connections
+from crossfind.indexer.keywords.entries import entry_of
+from crossfind.indexer.keywords.interface import Document, Field, Found, KeywordIndex, Lookup, Statistics
 from crossfind.model.content import Ids
 from crossfind.model.filter import Filter
 
 T = TypeVar("T")
 
-_POSTINGS = 2_000  # ranked for one query at most, which keeps its time the same in any size of library
-_SCHEMA = """
-PRAGMA journal_mode=WAL;
-BEGIN IMMEDIATE;
-CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(body, tags, tokenize='ascii');
-CREATE TABLE IF NOT EXISTS facts (id INTEGER PRIMARY KEY, asset INTEGER, modified INTEGER);
-CREATE TABLE IF NOT EXISTS state AS SELECT NULL AS number, NULL AS token, 0 AS size;
-COMMIT;
-"""
-_MACHINE_NAME = re.compile(
-    r"\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{8,}\b"
-)  # hashes would split into many short, false tokens
+_LAYOUT = 1  # raise it with any change to the tables, or to what `entries` puts in them
+_COLUMNS = [field.name.lower() for field in Field]
+_TABLES = {
+    "words": f"CREATE VIRTUAL TABLE words USING fts5({', '.join(_COLUMNS)}, tags, tokenize='ascii')",
+    "facts": "CREATE TABLE facts (id INTEGER PRIMARY KEY, asset INTEGER, modified INTEGER)",
+    "usage": "CREATE TABLE usage (id INTEGER PRIMARY KEY, length INTEGER, words TEXT)",  # to take a segment out again
+    "vocabulary": "CREATE TABLE vocabulary (word TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID",
+    "state": "CREATE TABLE state AS SELECT NULL AS number, NULL AS token, 0 AS size, 0 AS length",
+}
+_BM25 = "bm25(words, 1, 2, 0.3, 1, 0.5, 0)"  # by column; this only chooses candidates, which are then scored exactly
+_SEARCHED = "{text name}: "
+_LISTED = "(SELECT value FROM json_each(?))"
+_SLOW_COUNT = 2_000
 
 
-class Lookup(NamedTuple):
-    terms: tuple[str, ...]
-    needs_all: bool  # then the newest come first, which needs no pass over every match
-
-
-def lookups(frequencies: Mapping[str, int], phrases: Iterable[str]) -> list[Lookup]:
-    """Where to find candidates: the best holders of the rarer terms, and holders of every term and of each phrase."""
-    present = sorted((term for term, frequency in frequencies.items() if frequency), key=frequencies.__getitem__)
-    totals = itertools.accumulate(frequencies[term] for term in present)
-    rare = [term for term, total in zip(present, totals, strict=True) if total <= _POSTINGS]
-    wanted = [Lookup(tuple(rare), False), Lookup(tuple(present) if rare != present else (), True)]
-    return [lookup for lookup in (*wanted, *(Lookup((phrase,), True) for phrase in phrases)) if lookup.terms]
-
-
-class KeywordIndex:
+class Fts5Index(KeywordIndex):
     def __init__(self, catalog: Catalog, path: Path) -> None:
-        self._catalog, self._path = catalog, path
-        self._idle: list[tuple[int, sqlite3.Connection]] = []
+        self._catalog = catalog
+        self._pool = Connections(catalog, path, _TABLES, version=1_000 * analyzer.VERSION + _LAYOUT)
         self._common: dict[str, tuple[int, int]] = {}  # term: the index's size when it was counted, and the count
 
     def cursor(self) -> Cursor | None:
@@ -74,107 +61,72 @@ class KeywordIndex:
             lambda db: db.executescript("INSERT INTO words(words) VALUES ('optimize'); PRAGMA wal_checkpoint(TRUNCATE)")
         )
 
-    def frequencies(self, terms: Iterable[str]) -> tuple[dict[str, int], int]:
-        """How many segments hold each term, and how many there are."""
-
-        def count(db: sqlite3.Connection) -> tuple[dict[str, int], int]:
-            (size,) = db.execute("SELECT size FROM state").fetchone()
-            return {term: self._frequency(db, term, size) for term in terms}, size
-
-        return self._use(count)
-
-    def search(self, lookup: Lookup, scope: Filter, count: int) -> list[tuple[int, int]]:
-        """The segment and asset ids of the best."""
+    def search(self, lookup: Lookup, scope: Filter, count: int) -> list[Found]:
         return self._use(lambda db: _matching(db, lookup, scope, count))
 
-    def bodies(self, segment_ids: Iterable[int]) -> dict[int, str]:
-        """Each segment's tokens, with a space on both sides of each."""
-        query = "SELECT id, ' ' || c0 || ' ' FROM words_content WHERE id IN (SELECT value FROM json_each(?))"
-        ids = json.dumps(list(segment_ids))
-        return self._use(lambda db: dict(db.execute(query, [ids])))
+    def statistics(self, terms: Iterable[str]) -> Statistics:
+        def count(db: sqlite3.Connection) -> Statistics:
+            size, length = db.execute("SELECT size, length FROM state").fetchone()
+            return Statistics({term: self._frequency(db, term, size) for term in wanted}, size, length / max(size, 1))
+
+        wanted = set(terms)
+        return self._use(count)
+
+    def documents(self, segment_ids: Iterable[int]) -> dict[int, Document]:
+        padded = ", ".join(f"' ' || {name} || ' '" for name in _COLUMNS)
+        query, ids = f"SELECT rowid, {padded} FROM words WHERE rowid IN {_LISTED}", json.dumps(list(segment_ids))
+        return self._use(lambda db: {row[0]: Document(row[1:]) for row in db.execute(query, [ids])})
+
+    def vocabulary(self, most: int) -> dict[str, int]:
+        return self._use(lambda db: dict(db.execute("SELECT * FROM vocabulary ORDER BY count DESC LIMIT ?", [most])))
 
     def records_with(self, fields: Mapping[str, str]) -> frozenset[int]:
         match = " AND ".join(f"tags:{_tag(_field_tag(name, value))}" for name, value in fields.items())
-        return self._use(
-            lambda db: frozenset(id_ for (id_,) in db.execute("SELECT rowid FROM words WHERE words MATCH ?", [match]))
-        )
+        query = "SELECT rowid FROM words WHERE words MATCH ?"
+        return self._use(lambda db: frozenset(id_ for (id_,) in db.execute(query, [match])))
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop()[1].close()
+        self._pool.close()
 
     def _frequency(self, db: sqlite3.Connection, term: str, size: int) -> int:
         counted_at, count = self._common.get(term, (0, 0))
         if not math.isclose(counted_at, size, rel_tol=0.05):
             (count,) = db.execute(
-                "SELECT count(*) FROM words WHERE words MATCH ?", [f"body:{_quoted(term)}"]
+                "SELECT count(*) FROM words WHERE words MATCH ?", [_SEARCHED + _quoted(term)]
             ).fetchone()
-            if count > _POSTINGS:  # slow to count, and its weight barely moves
+            if count > _SLOW_COUNT:  # and its weight barely moves
                 self._common[term] = size, count
         return count
 
     def _sync(self, db: sqlite3.Connection) -> None:
         def apply(touched: Ids, segments: list[Segment], cursor: Cursor) -> None:
-            ids = [json.dumps(touched.tolist())]
-            gone = db.execute(
-                "DELETE FROM facts WHERE id IN (SELECT value FROM json_each(?)) RETURNING id", ids
-            ).fetchall()
-            db.executemany("DELETE FROM words WHERE rowid = ?", gone)
-            db.execute(
-                "UPDATE state SET number = ?, token = ?, size = size + ?", [*cursor, _insert(db, segments) - len(gone)]
-            )
+            _delete(db, touched.tolist())
+            _insert(db, segments)
+            db.execute("UPDATE state SET number = ?, token = ?", cursor)
 
         def rebuild(batches: Iterable[list[Segment]], cursor: Cursor) -> None:
-            db.execute("DELETE FROM words")
-            db.execute("DELETE FROM facts")
-            db.execute(
-                "UPDATE state SET number = ?, token = ?, size = ?",
-                [*cursor, sum(_insert(db, batch) for batch in batches)],
-            )
+            for table in _TABLES.keys() - {"state"}:
+                db.execute(f"DELETE FROM {table}")
+            db.execute("UPDATE state SET number = ?, token = ?, size = 0, length = 0", cursor)
+            for batch in batches:
+                _insert(db, batch)
 
         db.execute("BEGIN IMMEDIATE")
         with db:
             cursor = _cursor(db)
             with self._catalog.read() as connection:
-                follow(connection, cursor, None, apply, rebuild)
+                follow(connection, cursor, (), apply, rebuild)
 
     def _use(self, work: Callable[[sqlite3.Connection], T], repaired: bool = False) -> T:
         try:
-            with self._connection() as db:
+            with self._pool.connection() as db:
                 return work(db)
         except sqlite3.DatabaseError as error:
             if repaired or not is_damage(error):
-                raise StorageError(f"the keyword index at {self._path} failed: {error}") from error
-        self.close()
-        for suffix in ("", "-wal", "-shm"):
-            Path(f"{self._path}{suffix}").unlink(missing_ok=True)
+                raise StorageError(f"the keyword index at {self._pool.path} failed: {error}") from error
+        self._pool.delete()
         self._use(self._sync, repaired=True)
         return self._use(work, repaired=True)
-
-    @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
-        inode, db = 0, None
-        with suppress(IndexError, FileNotFoundError):
-            inode, db = self._idle.pop()
-            inode *= inode == self._path.stat().st_ino
-        try:
-            if db is None or not inode or not self._path.exists():  # deleted, or replaced by another process
-                if db:
-                    db.close()
-                db = sqlite3.connect(self._path, timeout=600, isolation_level=None, check_same_thread=False)
-                db.executescript(
-                    "PRAGMA secure_delete=ON; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=67108864"
-                )
-                if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'state'").fetchone():
-                    with self._catalog.lock("keywords"):
-                        db.executescript(_SCHEMA)
-                inode = self._path.stat().st_ino
-            yield db
-        except BaseException:
-            if db:
-                db.close()
-            raise
-        self._idle.append((inode, db))
 
 
 def _cursor(db: sqlite3.Connection) -> Cursor | None:
@@ -182,30 +134,44 @@ def _cursor(db: sqlite3.Connection) -> Cursor | None:
     return Cursor(number, token) if token else None
 
 
-def _insert(db: sqlite3.Connection, segments: list[Segment]) -> int:
-    words, facts, tags = [], [], {}
-    for segment in segments:
-        text = _MACHINE_NAME.sub("", fold(segment.words)) if segment.modality is None else segment.words
-        if body := " ".join(tokens(text)):
+def _insert(db: sqlite3.Connection, segments: list[Segment]) -> None:
+    rows, facts, usage, tags, counts = [], [], [], {}, Counter[str]()
+    for segment in sorted(segments, key=lambda segment: segment.id):
+        if any((entry := entry_of(segment)).fields):
             if segment.asset_id not in tags:
                 tags[segment.asset_id] = " ".join(map(_tag, (*tags_of(segment.locations), f"asset:{segment.asset_id}")))
             cells = (_tag(_field_tag(name, value)) for name, value in (segment.fields or {}).items())
-            words.append((segment.id, body, " ".join([tags[segment.asset_id], *cells])))
+            rows.append((segment.id, *map(" ".join, entry.fields), " ".join([tags[segment.asset_id], *cells])))
             facts.append((segment.id, segment.asset_id, segment.locations[0].modified))
-    db.executemany("INSERT INTO words (rowid, body, tags) VALUES (?, ?, ?)", sorted(words))
+            usage.append((segment.id, len(entry.fields[Field.TEXT]), " ".join(entry.words)))
+            counts.update(entry.words)
+    db.executemany(f"INSERT INTO words (rowid, {', '.join(_COLUMNS)}, tags) VALUES (?{', ?' * len(_COLUMNS)}, ?)", rows)
     db.executemany("INSERT INTO facts VALUES (?, ?, ?)", facts)
-    return len(words)
+    db.executemany("INSERT INTO usage VALUES (?, ?, ?)", usage)
+    db.executemany(
+        "INSERT INTO vocabulary VALUES (?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count", counts.items()
+    )
+    db.execute("UPDATE state SET size = size + ?, length = length + ?", [len(rows), sum(row[1] for row in usage)])
 
 
-def _matching(db: sqlite3.Connection, lookup: Lookup, scope: Filter, count: int) -> list[tuple[int, int]]:
+def _delete(db: sqlite3.Connection, segment_ids: list[int]) -> None:
+    gone = db.execute(f"DELETE FROM usage WHERE id IN {_LISTED} RETURNING *", [json.dumps(segment_ids)]).fetchall()
+    for table in ("words", "facts"):
+        db.executemany(f"DELETE FROM {table} WHERE rowid = ?", (row[:1] for row in gone))
+    counts = Counter(word for _, _, words in gone for word in words.split()).items()
+    db.executemany("DELETE FROM vocabulary WHERE word = ? AND count <= ?", counts)
+    db.executemany("UPDATE vocabulary SET count = count - ? WHERE word = ?", (pair[::-1] for pair in counts))
+    db.execute("UPDATE state SET size = size - ?, length = length - ?", [len(gone), sum(row[1] for row in gone)])
+
+
+def _matching(db: sqlite3.Connection, lookup: Lookup, scope: Filter, count: int) -> list[Found]:
     match = (" AND " if lookup.needs_all else " OR ").join(map(_quoted, lookup.terms))
-    order = "words.rowid DESC" if lookup.needs_all else "bm25(words, 1, 0), words.rowid"
     choices = [*scope.tags, *([] if scope.assets is None else [{f"asset:{asset}" for asset in scope.assets}])]
     if not all(choices):
         return []
     clauses = ["words MATCH ?"]
     values: list[object] = [
-        " AND ".join([f"body:({match})", *(f"tags:({' OR '.join(map(_tag, tags))})" for tags in choices)])
+        " AND ".join([f"{_SEARCHED}({match})", *(f"tags:({' OR '.join(map(_tag, tags))})" for tags in choices)])
     ]
     lists = {
         "+id IN": scope.segments,
@@ -214,15 +180,14 @@ def _matching(db: sqlite3.Connection, lookup: Lookup, scope: Filter, count: int)
     }
     for test, ids in lists.items():
         if ids is not None:
-            clauses.append(f"{test} (SELECT value FROM json_each(?))")
+            clauses.append(f"{test} {_LISTED}")
             values.append(json.dumps(list(ids)))
     if scope.modified:
         clauses.append("modified >= ? AND modified < ?")
         values += scope.modified
-    tables = "words CROSS JOIN facts ON id = words.rowid"
-    return db.execute(
-        f"SELECT id, asset FROM {tables} WHERE {' AND '.join(clauses)} ORDER BY {order} LIMIT {count}", values
-    ).fetchall()
+    score, order = ("0", "words.rowid DESC") if lookup.needs_all else (f"-{_BM25}", "3 DESC, words.rowid")
+    query = f"SELECT id, asset, {score} FROM words CROSS JOIN facts ON id = words.rowid WHERE {' AND '.join(clauses)}"
+    return list(map(Found._make, db.execute(f"{query} ORDER BY {order} LIMIT {count}", values)))
 
 
 def _quoted(term: str) -> str:
@@ -230,7 +195,7 @@ def _quoted(term: str) -> str:
 
 
 def _field_tag(name: str, value: str) -> str:
-    return f"field:{fold(name).strip()}\0{fold(value).strip()}"
+    return f"field:{analyzer.fold(name).strip()}\0{analyzer.fold(value).strip()}"
 
 
 @lru_cache(4_096)

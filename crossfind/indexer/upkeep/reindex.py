@@ -31,10 +31,12 @@ def start_with_head(catalog: Catalog, frozen: Space, data: bytes) -> None:
     with catalog.read() as connection:
         for ids in reading.all_ids(connection):
             vectors = {
-                segment.digest: head.linear(segment.vector) if segment.modality in head.modalities else segment.vector
-                for segment in reading.visible(connection, ids, frozen.id)
+                segment.digest: head.linear(segment.vector(frozen))
+                if segment.modality in head.modalities
+                else segment.vector(frozen)
+                for segment in reading.visible(connection, ids, [frozen])
                 if segment.digest
-                and segment.blob
+                and segment.vectors
                 and (head.name == "linear" or segment.modality not in head.modalities)
             }
             with catalog.write() as write:

@@ -24,6 +24,8 @@ _FEW = 8
 
 
 class Collection:
+    """Narrows vectors to its width, and feeds its index from the change log."""
+
     def __init__(
         self, catalog: Catalog, name: str, space: Space, width: int, projection: Floats | None, index: VectorIndex
     ) -> None:
@@ -44,7 +46,7 @@ class Collection:
                 if held:
                     cursor = self.index.cursor()
                     with self._catalog.read() as connection:
-                        follow(connection, cursor, self._space.id, self._apply, self._rebuild)
+                        follow(connection, cursor, [self._space], self._apply, self._rebuild)
 
     def save(self, scrub: bool = False) -> None:
         self.sync()
@@ -69,12 +71,12 @@ class Collection:
         self.index.rebuild(map(self._points, batches), cursor)
 
     def _points(self, segments: list[Segment]) -> Points:
-        segments = [segment for segment in segments if segment.blob]
+        segments = [segment for segment in segments if segment.vectors]
         locations = {segment.asset_id: segment.locations for segment in segments}
         tags = {asset: tags_of(copies) for asset, copies in locations.items()}
         rows = [(segment.id, segment.asset_id, segment.modality, segment.locations[0].modified) for segment in segments]
         ids, assets, modalities, modified = np.array(rows, np.int64).reshape(-1, 4).T
-        vectors = self._narrowed(reading.stack(segments, self._space.width))
+        vectors = self._narrowed(reading.stack(segments, self._space))
         return Points(ids, assets, modalities, modified, [tags[segment.asset_id] for segment in segments], vectors)
 
 
@@ -126,7 +128,7 @@ class Collections:
         with self._catalog.lock("collections"):
             with self._catalog.read() as connection:
                 state = spaces.state(connection)
-            kept = self.of(state.space)
+            kept = [collection for space in state.searched for collection in self.of(space)]
             for collection in kept:
                 collection.save(scrub)
             names = {collection.name for collection in kept}

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from crossfind.catalog import reading, spaces
 from crossfind.catalog.database import Catalog
 from crossfind.catalog.spaces import Space
@@ -68,8 +66,11 @@ def unknown(width: int, present: list[int]) -> BadRequestError:
 
 def refit(catalog: Catalog, collections: Collections) -> None:
     """Fit again each projection that the library has outgrown."""
-    if not (space := spaces.read_state(catalog).space):
-        return
+    for space in spaces.read_state(catalog).searched:
+        _refit(catalog, collections, space)
+
+
+def _refit(catalog: Catalog, collections: Collections, space: Space) -> None:
     with catalog.read() as connection:
         narrow = {width: id_ for width, id_ in spaces.widths(connection, space.id).items() if width < space.width}
         size = reading.count_vectors(connection, space.id) if narrow else 0
@@ -92,8 +93,8 @@ def _build(catalog: Catalog, collections: Collections, space: Space, width: int)
     with catalog.read() as connection:
         size = reading.count_vectors(connection, space.id)
         fits = width < space.width and size >= _fewest(space, width)
-        blobs = [reading.sample(connection, space.id, modality, _SAMPLE)[1] for modality in Modality if fits]
-    samples = [np.frombuffer(b"".join(sample), "<f4").reshape(-1, space.width) for sample in blobs if sample]
+        by_modality = [reading.sample(connection, space, modality, _SAMPLE)[1] for modality in Modality if fits]
+    samples = [sample for sample in by_modality if len(sample)]
     matrix = elastic.projection(samples, width) if sum(map(len, samples)) >= _fewest(space, width) else None
     with catalog.lock("collections"):
         collections.make(space, width, matrix).save()

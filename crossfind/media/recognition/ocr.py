@@ -13,6 +13,7 @@ from crossfind.media.passages import passages
 from crossfind.media.pieces import Piece
 from crossfind.media.workers import pulse
 from crossfind.model.place import Place
+from crossfind.private_apis import rapidocr_detect, rapidocr_recognise
 from crossfind.settings import cores
 
 PIXELS = 2_500_000  # 10-point print on a full page is still legible
@@ -36,28 +37,21 @@ def lines(image: Image) -> list[str]:
     boxes = _boxes(image, _DETECT_SIDE)
     if boxes is None:
         return []
-    crops, _ = engine.cls_and_rotate(engine.crop_text_regions(_bgr(image), boxes))
-    found = engine.recognize_txt(crops)
     # A stray glyph or two is what textures and wheels are read as; in Chinese, two are a word.
     return [
         text
-        for text, score in zip(found.txts, found.scores, strict=True)
+        for text, score in rapidocr_recognise(engine, _bgr(image), boxes)
         if score >= _CONFIDENT and len(text.strip().encode()) > 3
     ]
 
 
 def _boxes(image: Image, side: int) -> Any:
     """Outlines of the lines of text, found at a size of at most `side` and scaled back."""
-    from rapidocr.main import RapidOCRError
-
     small = ImageOps.contain(image, (side, side)) if max(image.size) > side else image
     if min(small.size) < 32:
         small = ImageOps.expand(small, (0, 0, max(0, 32 - small.width), max(0, 32 - small.height)), "white")
-    try:
-        boxes = _engine().detect_and_crop(_bgr(small), {})[1].boxes
-    except RapidOCRError:
-        return None
-    return np.float32(boxes * max(1, max(image.size) / side))
+    boxes = rapidocr_detect(_engine(), _bgr(small))
+    return None if boxes is None else np.float32(boxes * max(1, max(image.size) / side))
 
 
 def _bgr(image: Image) -> Any:

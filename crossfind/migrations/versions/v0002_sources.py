@@ -1,4 +1,4 @@
-"""Removals that outlast their root, mounts, change times and secrets."""
+"""Removals that outlast their root, mounts, change times, secrets, companion spaces and stage versions."""
 
 import os
 
@@ -15,8 +15,8 @@ def upgrade() -> None:
     op.add_column("library", sa.Column("screened", sa.Integer(), nullable=False, server_default="0"))
     op.add_column("files", sa.Column("ctime_ns", sa.BigInteger(), nullable=False, server_default="0"))
     op.add_column("library", sa.Column("wipe_due", sa.BigInteger(), nullable=True))
-    for name in ("offline", "admitted"):
-        op.add_column("files", sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false()))
+    for table, name in (("files", "offline"), ("files", "admitted"), ("spaces", "is_companion"), ("tasks", "refresh")):
+        op.add_column(table, sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false()))
     op.execute("UPDATE files SET offline = true WHERE NOT missing AND root_id IN (SELECT id FROM roots WHERE offline)")
     op.create_table("released", sa.Column("digest", sa.LargeBinary(), nullable=False))
     op.create_table(
@@ -29,6 +29,13 @@ def upgrade() -> None:
         sa.Column("away", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["root_id"], ["roots.id"], name="fk_volumes_root_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name="pk_volumes"),
+    )
+    op.create_table(
+        "versions",
+        sa.Column("format", sa.Text(), nullable=False),
+        sa.Column("stage", sa.Integer(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("format", "stage", name="pk_versions"),
     )
     _move_removals()
     op.drop_column("roots", "excluded")

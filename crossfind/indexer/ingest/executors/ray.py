@@ -7,12 +7,11 @@ import threading
 import time
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
-from unittest import mock
 
 import numpy as np
 import ray
@@ -34,6 +33,7 @@ from crossfind.media.pieces import Encoded, Notice, Options, Piece
 from crossfind.media.workers import Workers
 from crossfind.model.content import Floats, Item, Modality
 from crossfind.model.stage import RESUMED_STAGES, Stage
+from crossfind.private_apis import ray_without_usage_reporter
 from crossfind.settings import Settings
 
 Recipe: TypeAlias = tuple[str, str, bytes | None]  # model, revision and head
@@ -121,18 +121,10 @@ class _WorkerSlot:
     resting_until: float = 0
 
 
-def without_usage_reporter() -> AbstractContextManager[object]:
-    """A head node's dashboard process asks cloud metadata addresses where it runs, even with usage statistics off.
-
-    Ray has no switch for that process, and nothing here needs it.
-    """
-    return mock.patch("ray._private.node.Node.start_api_server")
-
-
 class RayExecutor(Executor):
     def __init__(self, settings: Settings, encoders: Encoders, load: EncoderLoader, address: str) -> None:
         try:
-            with without_usage_reporter():
+            with ray_without_usage_reporter():
                 ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except (OSError, ValueError, RayError) as error:
             raise UnavailableError(f"cannot reach a Ray cluster at {address}: {error}") from error

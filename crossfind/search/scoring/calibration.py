@@ -1,7 +1,6 @@
 """Turn similarities into one scale: standard deviations above chance. docs/ranking.md explains the method."""
 
 import hashlib
-import math
 import os
 import threading
 from collections import Counter
@@ -19,14 +18,8 @@ from crossfind.catalog.spaces import Cursor, Space, read_state
 from crossfind.embedder.encoder import Role
 from crossfind.indexer.encoders import Encoders
 from crossfind.model.content import Floats, Ids, Item, Modality, unit
-from crossfind.search import background
-
-# The spread of the centred cosine between unrelated things, within a modality and across two.
-SPREAD_WITHIN = 0.13
-SPREAD_ACROSS = 0.075
-_DAMPING = 0.05  # a direction that holds this share of a modality's variance is shrunk by the root of 2
-_SAMPLE = 256
-_PER_ASSET = 16  # so that one long recording does not define what is usual
+from crossfind.search.config import RankingConfig
+from crossfind.search.scoring import background
 
 _BACKGROUNDS: dict[Modality | None, Callable[[], list[Item]]] = {
     None: partial(background.texts, "queries"),
@@ -36,25 +29,23 @@ _BACKGROUNDS: dict[Modality | None, Callable[[], list[Item]]] = {
 }
 
 
-def chance(candidates: int) -> float:
-    """About the best score that so many unrelated segments would reach. Anything under it is weak.
-
-    It is bounded, since in a very large library the best of the rest are no longer unrelated.
-    """
-    return min(max(1.55 + 0.24 * math.log(candidates or 1), 2.4), 3.6)
-
-
 @dataclass(frozen=True)
-class Generic:
-    """Generic queries, and the spread of their similarities to generic passages."""
+class QueryBaseline:
+    """QueryBaseline queries, and the spread of their similarities to generic passages."""
 
     mean: Floats
     centred: Floats
     spread: float
 
+    def scores(self, queries: Floats, vectors: Floats) -> Floats:
+        """How much better than generic queries each centred query matches each vector."""
+        # Halfway between a segment's own spread, which is a noisy estimate, and the usual one.
+        spreads = np.sqrt((vectors @ self.centred.T).std(axis=1) * self.spread)
+        return np.asarray(queries @ vectors.T / np.maximum(spreads, 1e-6), np.float32)
+
 
 @dataclass(frozen=True)
-class Norm:
+class ModalityStats:
     """What is usual for one modality: its mean, and the directions in which all its vectors vary."""
 
     mean: Floats
@@ -62,12 +53,12 @@ class Norm:
     gains: Floats  # added to 1, each axis's damping
 
     @classmethod
-    def of(cls, sample: Floats) -> "Norm":
+    def of(cls, sample: Floats, damping: float) -> "ModalityStats":
         centred = sample - sample.mean(0)
         variances, mixes = np.linalg.eigh(centred @ centred.T)
         shares = variances.clip(0) / max(variances.sum(), 1e-9)
-        kept = shares > _DAMPING / 20
-        return cls(sample.mean(0), unit(mixes.T[kept] @ centred), (1 + shares[kept] / _DAMPING) ** -0.5 - 1)
+        kept = shares > damping / 20
+        return cls(sample.mean(0), unit(mixes.T[kept] @ centred), (1 + shares[kept] / damping) ** -0.5 - 1)
 
     def damped(self, centred: Floats) -> Floats:
         return np.asarray(centred + (centred @ self.axes.T * self.gains) @ self.axes, np.float32)
@@ -76,10 +67,11 @@ class Norm:
 class Calibration:
     """The statistics of one space. Those for words are fixed; those for files follow the library as it grows."""
 
-    def __init__(self, catalog: Catalog, encoders: Encoders, cache: Path, space: Space) -> None:
+    def __init__(self, catalog: Catalog, encoders: Encoders, cache: Path, config: RankingConfig, space: Space) -> None:
         self._catalog, self._encoders, self._cache, self.space = catalog, encoders, cache, space
+        self._config = config
         self._backgrounds: dict[Modality | None, Floats] = {}
-        self._norms: dict[Modality, tuple[Cursor, int, Norm]] = {}
+        self._stats: dict[Modality, tuple[Cursor, int, ModalityStats]] = {}
         self._locks = {name: threading.Lock() for name in _BACKGROUNDS}
 
     def background(self, modality: Modality | None) -> Floats:
@@ -103,45 +95,49 @@ class Calibration:
             return self._backgrounds[modality]
 
     @cached_property
-    def generic(self) -> Generic:
+    def baseline(self) -> QueryBaseline:
         queries = self.background(None)
         centred = queries - queries.mean(0)
-        return Generic(queries.mean(0), centred, max(float((self.background(Modality.TEXT) @ centred.T).std()), 1e-6))
+        return QueryBaseline(
+            queries.mean(0), centred, max(float((self.background(Modality.TEXT) @ centred.T).std()), 1e-6)
+        )
 
-    def norm(self, modality: Modality, newest: Cursor) -> Norm:
-        known = self._norms.get(modality)
+    def stats(self, modality: Modality, newest: Cursor) -> ModalityStats:
+        """As of the catalog's `newest` change."""
+        known = self._stats.get(modality)
         if known is None or known[0] != newest:
             with self._catalog.read() as connection:
-                assets, blobs = reading.sample(connection, self.space.id, modality, 2 * _SAMPLE)
-            sample = b"".join(_varied(assets, blobs)[:_SAMPLE])
-            if known is None or known[1] != hash(sample):
-                own = np.frombuffer(sample, "<f4").reshape(-1, self.space.width)
-                known = newest, hash(sample), Norm.of(np.concatenate([self.background(modality), own]))
-            known = self._norms[modality] = newest, *known[1:]
+                assets, vectors = reading.sample(connection, self.space, modality, 2 * self._config.sample)
+            own = vectors[_varied(assets, self._config.sample_per_asset)][: self._config.sample]
+            if known is None or known[1] != hash(own.tobytes()):
+                sample = np.concatenate([self.background(modality), own])
+                known = newest, hash(own.tobytes()), ModalityStats.of(sample, self._config.damping)
+            known = self._stats[modality] = newest, *known[1:]
         return known[2]
 
 
-def _varied(assets: Ids, blobs: list[bytes]) -> list[bytes]:
+def _varied(assets: Ids, most: int) -> list[int]:
+    """The rows that are among the first few of their asset."""
     taken: Counter[int] = Counter()
     kept = []
-    for asset, blob in zip(assets.tolist(), blobs, strict=True):
+    for row, asset in enumerate(assets.tolist()):
         taken[asset] += 1
-        if taken[asset] <= _PER_ASSET:
-            kept.append(blob)
+        if taken[asset] <= most:
+            kept.append(row)
     return kept
 
 
 class Calibrations:
     """Keeps the calibration of each space that is in use."""
 
-    def __init__(self, catalog: Catalog, encoders: Encoders, cache: Path) -> None:
+    def __init__(self, catalog: Catalog, encoders: Encoders, cache: Path, config: RankingConfig) -> None:
         self._catalog = catalog
-        self.of: Callable[[Space], Calibration] = lru_cache(4)(partial(Calibration, catalog, encoders, cache))
+        self.of: Callable[[Space], Calibration] = lru_cache(4)(partial(Calibration, catalog, encoders, cache, config))
 
     def prepare(self) -> None:
         """Encode the backgrounds that this library's searches will need, so that the first of them does not wait."""
         if space := read_state(self._catalog).space:
             with self._catalog.read() as connection:
-                present = [modality for modality in Modality if reading.sample(connection, space.id, modality, 1)[1]]
+                present = [modality for modality in Modality if len(reading.sample(connection, space, modality, 1)[1])]
             for modality in (None, Modality.TEXT, *present) if present else ():
                 self.of(space).background(modality)

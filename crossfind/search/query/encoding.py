@@ -2,11 +2,11 @@
 
 import hashlib
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from cachetools import LRUCache, cachedmethod
 
 from crossfind.catalog.database import chunks
 from crossfind.catalog.spaces import Space
@@ -19,31 +19,48 @@ from crossfind.media.passages import clean, one_line
 from crossfind.media.pieces import Options, Piece
 from crossfind.media.source import Source
 from crossfind.media.workers import Workers
-from crossfind.model.content import Floats, Item, Modality, Text
+from crossfind.model.content import Floats, Item, Text
+from crossfind.search.config import RankingConfig
 from crossfind.search.request import Query
 from crossfind.settings import Settings
 
 T = TypeVar("T")
 
-_REMEMBERED = 1_024
-_QUERY_TOKENS = 256  # attention grows with the square; the rest of a pasted log still counts as keywords
+_TEXTS = 1_024  # remembered
+_FILES = 64  # fewer, since each keeps its pieces
 _MOST_CHARACTERS = 100_000  # more than any context holds, so longer text is refused without being tokenised
 
 
-class Queries:
-    def __init__(self, settings: Settings, encoders: Encoders, workers: Workers) -> None:
-        self._settings, self._encoders, self._workers = settings, encoders, workers
-        self._memory: OrderedDict[Hashable, Any] = OrderedDict()
-        self._texts, self._lock = Batcher(self._encode_texts), threading.Lock()
+def _file_key(_: object, space: Space, detail: int, source: Source, query: Query) -> Hashable:
+    return (
+        space,
+        detail,
+        hashlib.sha256(source.read()).digest(),
+        source.suffix,
+        query.start,
+        query.end,
+        query.instruction,
+    )
+
+
+class EncodedFile(NamedTuple):
+    pieces: tuple[Piece, ...]
+    vectors: Floats
+
+
+class QueryEncoder:
+    def __init__(self, settings: Settings, encoders: Encoders, workers: Workers, config: RankingConfig) -> None:
+        self._settings, self._encoders, self._workers, self._config = settings, encoders, workers, config
+        self._texts = Batcher(self._encode_texts)
         self._encoding_media = threading.Semaphore(2)  # each uses every core, and holds its own activations
+        self._text_cache: LRUCache[Hashable, Floats] = LRUCache(_TEXTS)
+        self._file_cache: LRUCache[Hashable, EncodedFile] = LRUCache(_FILES)
+        self._lock = threading.Lock()
 
+    @cachedmethod(lambda self: self._text_cache, lock=lambda self: self._lock)
     def text(self, space: Space, text: str, instruction: str | None) -> Floats:
-        def encode() -> Floats:
-            kept = self._encoders.of(space).shortened(clean(text), _QUERY_TOKENS)
-            return self._texts.encode(setting, [(Text(kept),)]).ravel()
-
-        setting = space, one_line(instruction)
-        return self._remembered((setting, text), encode)
+        kept = self._encoders.of(space).shortened(clean(text), self._config.query_tokens)
+        return self._texts.encode((space, one_line(instruction)), [(Text(kept),)]).ravel()
 
     def pieces(self, source: Source, query: Query, detail: int = Options.detail) -> list[Piece]:
         pieces = self._read(jobs.read_query, source, Options(self._settings, detail), query.start, query.end)
@@ -52,18 +69,15 @@ class Queries:
             raise BadRequestError(f"{one_line(source.name)} is blank, silent or empty{span}")
         return pieces
 
-    def file(self, space: Space, detail: int, source: Source, query: Query) -> list[tuple[Floats, Modality]]:
-        def encode() -> list[tuple[Floats, Modality]]:
-            encoder = self._encoders.of(space)
-            role = Role.QUERY if query.instruction else Role.CANDIDATE  # a document is compared like with like
-            with self._encoding_media:
-                pieces = self.pieces(source, query, detail)
-                pieces = [piece for piece in pieces if piece.modality in encoder.modalities] or pieces
-                vectors = encoder.encode([piece.item for piece in pieces], role, one_line(query.instruction), detail)
-            return [(vector, piece.modality) for vector, piece in zip(vectors, pieces, strict=True)]
-
-        content = hashlib.sha256(source.read()).digest(), source.suffix
-        return self._remembered((space, detail, content, query.start, query.end, query.instruction), encode)
+    @cachedmethod(lambda self: self._file_cache, key=_file_key, lock=lambda self: self._lock)
+    def file(self, space: Space, detail: int, source: Source, query: Query) -> EncodedFile:
+        encoder = self._encoders.of(space)
+        role = Role.QUERY if query.instruction else Role.CANDIDATE  # a document is compared like with like
+        with self._encoding_media:
+            pieces = self.pieces(source, query, detail)
+            pieces = [piece for piece in pieces if piece.modality in encoder.modalities] or pieces
+            vectors = encoder.encode([piece.item for piece in pieces], role, one_line(query.instruction), detail)
+        return EncodedFile(tuple(pieces), vectors)
 
     def embed(
         self, items: Sequence[Sequence[Text | Source]], role: Role, instruction: str | None, detail: int | None
@@ -94,13 +108,3 @@ class Queries:
 
     def _encode_texts(self, setting: tuple[Space, str | None], items: Sequence[Item]) -> Floats:
         return self._encoders.of(setting[0]).encode(items, Role.QUERY, setting[1])
-
-    def _remembered(self, key: Hashable, make: Callable[[], T]) -> T:
-        with self._lock:
-            value = self._memory.pop(key, None)
-        value = make() if value is None else value
-        with self._lock:
-            self._memory[key] = value
-            if len(self._memory) > _REMEMBERED:
-                self._memory.popitem(last=False)
-        return cast(T, value)

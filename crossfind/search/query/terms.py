@@ -9,8 +9,7 @@ from functools import cached_property, lru_cache
 
 from crossfind.indexer.keywords.analyzer import UNSPACED, fold, tokens
 
-MOST_TERMS = 48
-MOST_LITERALS = 8
+_LONGEST_PHRASE = 48  # tokens
 
 _QUOTED = re.compile(r'["“„«「]([^"“”„«»「」]+)["”“»」]')
 _CODE = re.compile(r"[a-z0-9]+(?:[-_./:][a-z0-9]+)*")
@@ -61,21 +60,21 @@ class Terms:
         ]
         self.terms = list(dict.fromkeys(telling or words))
         whole = tokens(folded)
-        self.phrase = " ".join(whole) if len(self.terms) > 1 and 2 < len(whole) <= MOST_TERMS else None
+        self.phrase = " ".join(whole) if len(self.terms) > 1 and 2 < len(whole) <= _LONGEST_PHRASE else None
 
-    def keep_telling(self, frequencies: Mapping[str, int]) -> None:
+    def keep_telling(self, frequencies: Mapping[str, int], most_terms: int, most_literals: int) -> None:
         """Of a long text, keep the rarest terms and literals that the library has, wherever in the text they are."""
 
         def rarity(term: str) -> float:
             return frequencies[term] or math.inf
 
-        if len(self.terms) > MOST_TERMS:
+        if len(self.terms) > most_terms:
             # As many again that it lacks, so that a stray word or two in a log make no strong hit.
             self.terms = sorted(self.terms, key=rarity)[
-                : min(2 * sum(map(bool, map(frequencies.get, self.terms))), MOST_TERMS)
+                : min(2 * sum(map(bool, map(frequencies.get, self.terms))), most_terms)
             ]
-        if len(self.literals) > MOST_LITERALS:
-            self.literals = sorted(self.literals, key=lambda literal: rarity(literal.term))[:MOST_LITERALS]
+        if len(self.literals) > most_literals:
+            self.literals = sorted(self.literals, key=lambda literal: rarity(literal.term))[:most_literals]
 
     @cached_property
     def _marked(self) -> list[list[str]]:
@@ -102,13 +101,6 @@ class Terms:
                 (merged[-1][0], max(end, merged.pop()[1])) if merged and start <= merged[-1][1] else (start, end)
             )
         return merged
-
-
-def weights(frequencies: Mapping[str, int], size: int) -> dict[str, float]:
-    """Each term's share of the query, by its inverse document frequency."""
-    rarity = {term: math.log(1 + (size + 1) / (frequency + 1)) for term, frequency in frequencies.items()}
-    total = sum(rarity.values())
-    return {term: value / total for term, value in rarity.items()}
 
 
 def _is_code(word: str) -> bool:

@@ -1,0 +1,35 @@
+"""The version of each stage of each format. When one rises, libraries read those files again.
+
+Raise a number with any change to what that code yields. A version is a sum, so no number may ever go down.
+"""
+
+from crossfind.media.formats import FORMATS
+from crossfind.model.stage import Stage
+
+CHUNKER = 0  # `passages`, which cuts all text
+OCR = 0
+SPEECH = 0
+
+READERS: dict[tuple[str, Stage], int] = {
+    **dict.fromkeys([("csv", Stage.WORDS), ("sheet", Stage.WORDS), ("json", Stage.WORDS), ("jsonl", Stage.WORDS)], 1),
+    ("pdf", Stage.WORDS): 1,
+}
+
+
+def current() -> dict[tuple[str, Stage], int]:
+    """A compound file may hold a file of any other format, so it rises with each of them."""
+    shared = {
+        Stage.WORDS: CHUNKER,
+        Stage.SCANS: CHUNKER + OCR,
+        Stage.OCR: CHUNKER + OCR,
+        Stage.SPEECH: CHUNKER + SPEECH,
+    }
+    return {
+        (name, stage): shared.get(stage, 0)
+        + sum(
+            number for (other, own), number in READERS.items() if own is stage and (other == name or entry.is_compound)
+        )
+        for name, entry in FORMATS.items()
+        for stage in entry.stages
+        if stage is not Stage.GLANCE  # its frames stand in only until the next stage has run
+    }

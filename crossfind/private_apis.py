@@ -1,0 +1,51 @@
+"""Every use of a dependency's private interface. pyproject.toml caps each one, and a test fails when one moves."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import Any
+
+
+def ray_without_usage_reporter() -> AbstractContextManager[object]:
+    """A head node's dashboard process asks cloud metadata addresses where it runs, even with usage statistics off.
+
+    Ray has no switch for that process, and nothing here needs it.
+    """
+    from unittest import mock
+
+    return mock.patch("ray._private.node.Node.start_api_server")
+
+
+def streamlit_configure(options: Mapping[str, object]) -> None:
+    """As `streamlit run`'s flags do. The public `set_option` takes only a few of them."""
+    from streamlit.web.bootstrap import load_config_options
+
+    load_config_options(dict(options))
+
+
+def torch_stay_eager_on_errors() -> None:
+    """So that a machine with no C compiler still runs."""
+    import torch
+
+    torch._dynamo.config.suppress_errors = True
+
+
+def transformers_spectrogram(extractor: Any, samples: Any, mask: Any) -> Any:
+    """The extractor's public call adds only padding and a cut at 30 s to this, and it imports torch."""
+    return extractor._extract_spectrogram(samples, mask)[0]
+
+
+def rapidocr_detect(engine: Any, pixels: Any) -> Any:
+    """The outlines of the lines of text, or None. The public call would also resize, and recognise at that size."""
+    from rapidocr.main import RapidOCRError
+
+    try:
+        return engine.detect_and_crop(pixels, {})[1].boxes
+    except RapidOCRError:
+        return None
+
+
+def rapidocr_recognise(engine: Any, pixels: Any, outlines: Any) -> list[tuple[str, float]]:
+    """The text in each outline, and the confidence in it."""
+    crops, _ = engine.cls_and_rotate(engine.crop_text_regions(pixels, outlines))
+    found = engine.recognize_txt(crops)
+    return list(zip(found.txts, found.scores, strict=True))

@@ -1,0 +1,77 @@
+"""The one search behind every interface: understand, retrieve, score, rerank, group, present."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from crossfind.catalog.database import Catalog
+from crossfind.indexer.encoders import Encoders
+from crossfind.indexer.indexes import Indexes
+from crossfind.search.config import RankingConfig
+from crossfind.search.grouping import ResultGroup, group
+from crossfind.search.hits import Results
+from crossfind.search.paging import Pager
+from crossfind.search.presentation.presenter import present
+from crossfind.search.request import MOST_HITS, Query
+from crossfind.search.retrieval import retrieve
+from crossfind.search.retriever import Retriever
+from crossfind.search.scoring.clauses import Intent
+from crossfind.search.scoring.evidence import Candidate
+from crossfind.search.scoring.fusion import score
+from crossfind.search.understanding import Understanding
+
+# A closer look at the best candidates. It may be slow: it holds no transaction, and keeps no other search waiting.
+Reranker: TypeAlias = Callable[[Intent, list[Candidate]], list[Candidate]]
+
+_NOTHING_YET = "Nothing is searchable by meaning yet. Add some files, or wait for the ingest."
+_WORDS_ONLY = "Nothing is searchable by meaning yet, so only keywords were matched."
+_MEANING_ONLY = "The keyword index is waiting for the ingest to rebuild it, so only meaning was matched."
+
+
+class SearchPipeline:
+    def __init__(
+        self,
+        catalog: Catalog,
+        indexes: Indexes,
+        encoders: Encoders,
+        understanding: Understanding,
+        rerankers: Sequence[Reranker],
+        config: RankingConfig,
+    ) -> None:
+        self._catalog, self._indexes, self._encoders = catalog, indexes, encoders
+        self._understanding, self.rerankers, self._config = understanding, list(rerankers), config
+        self._in_python = threading.Semaphore(2)  # more threads would only take turns at the interpreter lock
+
+    def search(self, query: Query) -> Results:
+        retriever = Retriever.caught_up(self._catalog, self._indexes, query.width, self._config)
+        self._encoders.check(retriever.state)
+        intent = self._understanding.intent(query, retriever)
+        if not intent.clauses:
+            return Results([], None, _NOTHING_YET)
+        wanted = query.offset + query.limit
+        groups = self._ranked(intent, retriever, more_than=wanted)
+        hits = present(intent, groups[query.offset : wanted], self._catalog, self._config)
+        has_more = len(groups) > wanted and wanted < MOST_HITS
+        return Results(hits, wanted if has_more else None, _notice(intent, retriever) if hits else None)
+
+    def _ranked(self, intent: Intent, retriever: Retriever, more_than: int) -> list[ResultGroup]:
+        """Each round looks twice as deep as the one before."""
+        pager, config = Pager(intent, self._config), self._config
+        while len(pager.groups) <= more_than:
+            with self._in_python:
+                for _ in range(pager.looks):
+                    if not (found := retrieve(intent, retriever, pager.unseen, config)):
+                        break
+                    pager.pool |= {segment.id: segment for segment in found}
+                candidates = score(intent, list(pager.pool.values()), config)
+            for rerank in self.rerankers:
+                candidates = rerank(intent, candidates)
+            if not pager.give_out(group(candidates, intent.query.group, config)):
+                break
+        return pager.groups
+
+
+def _notice(intent: Intent, retriever: Retriever) -> str | None:
+    if not retriever.space:
+        return _WORDS_ONLY
+    return _MEANING_ONLY if intent.keywords and retriever.keywords.cursor() is None else None

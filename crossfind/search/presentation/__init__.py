@@ -1,0 +1,1 @@
+"""The last stage: groups of candidates to the hits that callers see."""

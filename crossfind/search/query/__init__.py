@@ -1,0 +1,1 @@
+"""The parts of a query: its terms, its filters and its vectors."""

@@ -1,0 +1,1 @@
+"""The third stage: score candidates, keeping the evidence by its source."""

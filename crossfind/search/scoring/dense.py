@@ -1,0 +1,93 @@
+"""A signal is one vector that a hit may resemble. It says where to look in an index, and scores what is found."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from crossfind.catalog import reading
+from crossfind.catalog.reading import Segment
+from crossfind.catalog.spaces import Cursor
+from crossfind.model.content import Floats, Modality, unit
+from crossfind.search.config import RankingConfig
+from crossfind.search.scoring.calibration import Calibration, ModalityStats
+
+
+class Signal(ABC):
+    floor = -math.inf  # what `direction` puts under this is too far under chance to be worth scoring
+    example_of: Modality | None = None  # None for words
+
+    def __init__(self, vector: Floats, calibration: Calibration, config: RankingConfig) -> None:
+        self.space, self._vector, self._calibration, self._config = calibration.space, vector, calibration, config
+
+    @abstractmethod
+    def direction(self, modality: Modality) -> Floats:
+        """A vector whose inner product with a segment's is about the score, give or take a constant."""
+
+    def scores(self, segments: Sequence[Segment]) -> Floats:
+        """Exact, at full width. A segment with no vector yet scores as chance."""
+        result, config, by_modality = np.zeros(len(segments), np.float32), self._config, dict[int | None, list[int]]()
+        for row, segment in enumerate(segments):
+            if self.space.id in segment.vectors:
+                by_modality.setdefault(segment.modality, []).append(row)
+        for modality, rows in by_modality.items():
+            vectors = reading.stack((segments[row] for row in rows), self.space)
+            if config.calibrate:
+                result[rows] = self._calibrated(vectors, Modality(modality or 0))
+            else:
+                result[rows] = (vectors @ self._vector - config.raw_centre) / config.raw_spread
+        return result
+
+    @abstractmethod
+    def _calibrated(self, vectors: Floats, modality: Modality) -> Floats: ...
+
+
+class WordsSignal(Signal):
+    """How much better than generic queries these words match a segment. That does not depend on the library."""
+
+    def __init__(self, vector: Floats, calibration: Calibration, config: RankingConfig) -> None:
+        super().__init__(vector, calibration, config)
+        self._baseline, self.floor = calibration.baseline, config.words_floor
+
+    def direction(self, modality: Modality) -> Floats:
+        return (self._vector - self._baseline.mean) / self._baseline.spread
+
+    def _calibrated(self, vectors: Floats, modality: Modality) -> Floats:
+        return self._baseline.scores(self._vector - self._baseline.mean, vectors)
+
+
+class ExampleSignal(Signal):
+    """How alike a segment and this content are, once what is usual for their modalities is taken away."""
+
+    example_of: Modality
+
+    def __init__(
+        self, vector: Floats, modality: Modality, calibration: Calibration, config: RankingConfig, newest: Cursor
+    ) -> None:
+        super().__init__(vector, calibration, config)
+        self.example_of, self._newest = modality, newest
+
+    def direction(self, modality: Modality) -> Floats:
+        own = self._stats(self.example_of)
+        if modality == self.example_of:
+            return unit(own.damped(own.damped(self._vector - own.mean))) / self._config.spread_within
+        return unit(self._vector - own.mean) / self._config.spread_across
+
+    def _calibrated(self, vectors: Floats, modality: Modality) -> Floats:
+        own = self._stats(self.example_of)
+        if modality == self.example_of:
+            return (
+                unit(own.damped(vectors - own.mean))
+                @ unit(own.damped(self._vector - own.mean))
+                / self._config.spread_within
+            )
+        return unit(vectors - self._stats(modality).mean) @ unit(self._vector - own.mean) / self._config.spread_across
+
+    def _stats(self, modality: Modality) -> ModalityStats:
+        return self._calibration.stats(modality, self._newest)
+
+
+def capped(values: Floats, ceiling: float, config: RankingConfig) -> Floats:
+    """Barely above the ceiling at most, and still in the same order."""
+    return np.asarray(np.minimum(values, ceiling + config.tie_break * (values - ceiling)), np.float32)

@@ -1,0 +1,130 @@
+"""Each stage alone, and what the pipeline promises a slow one."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from crossfind.catalog import reading, spaces
+from crossfind.catalog.reading import Location, Segment
+from crossfind.library import Library
+from crossfind.media.source import Source
+from crossfind.model.content import Modality
+from crossfind.model.filter import EVERYTHING
+from crossfind.model.place import Place
+from crossfind.search.config import RankingConfig
+from crossfind.search.grouping import group
+from crossfind.search.presentation.reasons import reasons
+from crossfind.search.request import Query
+from crossfind.search.retriever import Retriever
+from crossfind.search.scoring.evidence import Candidate, Evidence, KeywordMatch, Link, LinkMatch, Origin
+from tests import fakes
+from tests.making import blocks, put, saved, tone, wav, workshop
+from tests.support import find, ingest, paths
+
+CONFIG = RankingConfig()
+
+
+@pytest.fixture
+def shop(library, folder):
+    ingest(library, workshop(folder))
+    return library
+
+
+def segment(id_, kind="document", modality=Modality.TEXT, **place):
+    location = Location(1, 1, "shop/manual.pdf", kind, "pdf", 0, False, False)
+    return Segment(id_, 1, 0, modality, b"", None, "text", None, None, Place(**place), {}, (location,))
+
+
+def test_grouping_makes_one_hit_of_a_page_and_one_of_a_file():
+    places = [(1, 2, Modality.TEXT, 5), (2, 2, Modality.PICTURE, 3), (3, 7, Modality.TEXT, 4)]
+    candidates = [
+        Candidate(segment(id_, modality=modality, page=page), (), score) for id_, page, modality, score in places
+    ]
+    assert [each.segment_ids() for each in group(candidates, False, CONFIG)] == [{1, 2}, {3}]
+    (file,) = group(candidates, True, CONFIG)
+    assert (file.segment.id, [each.segment.id for each in file.more]) == (1, [3])
+
+
+@pytest.mark.parametrize(
+    ("dense", "keywords", "links", "wanted"),
+    [
+        (4, KeywordMatch(0.1), (), ["meaning"]),
+        (1, KeywordMatch(0.9), (), ["keyword"]),
+        (3, KeywordMatch(1, literals=("e-42",)), (), ["contains “e-42”", "meaning"]),
+        (
+            1,
+            KeywordMatch(),
+            (LinkMatch(4, Link(segment(9, page=4), Modality.SOUND)),),
+            ["sounds like the recording on page 4 of manual.pdf"],
+        ),
+    ],
+)
+def test_reasons_are_made_from_the_evidence(dense, keywords, links, wanted):
+    assert reasons(Candidate(segment(1), (Evidence(Origin.WORDS, dense, keywords, dense, links),), 4), CONFIG) == wanted
+
+
+def test_a_reranker_gets_the_evidence_and_the_querys_content_and_has_the_last_word(shop):
+    def prefer_prices(intent, candidates):
+        seen.append((intent, candidates))
+        return [replace(each, score=each.score + 9 * ("price" in (each.segment.text or ""))) for each in candidates]
+
+    seen, photo = [], saved(blocks(1))
+    shop.pipeline.rerankers.append(prefer_prices)
+    assert paths(find(shop, "worn bearing repair", photo))[0] == "guides/bearing-price.txt"
+    (words, file), candidates = seen[0][0].clauses, seen[0][1]
+    assert (words.keywords.terms.terms, file.source.read()) == (["worn", "bear", "repair"], photo)
+    assert file.pieces[0].content.image.width > 300
+    guide = next(each for each in candidates if "pressing" in (each.segment.text or ""))
+    assert (guide.evidence[0].keywords.share, guide.evidence[0].dense > 3, guide.evidence[1].origin) == (
+        pytest.approx(1),
+        True,
+        Origin.FILE,
+    )
+
+
+def test_a_slow_reranker_holds_no_transaction_and_keeps_no_search_waiting(shop):
+    def slow(_, candidates):
+        together.wait(30)
+        held.append(shop.catalog.engine.pool.checkedout())
+        together.wait(30)
+        return candidates
+
+    together, held = threading.Barrier(6), []
+    shop.pipeline.rerankers.append(slow)
+    with ThreadPoolExecutor(6) as pool:
+        assert all(pool.map(lambda _: find(shop, "gearbox", limit=1), range(6)))
+    assert held == [0] * 6
+
+
+@pytest.mark.parametrize("off", ["calibrate", "use_keywords", "compose", "follow_links"])
+def test_each_mechanism_can_be_switched_off(shop, off):
+    query = Query("repair", (Source("query", wav(tone(510, seed=9))),))
+    with Library(shop.settings, fakes.load, RankingConfig(**{off: False})) as without:
+        assert [hit.score for hit in without.search(query).hits] != [hit.score for hit in shop.search(query).hits]
+
+
+def test_a_second_live_space_is_filled_searched_and_kept(shop, folder, tmp_path):
+    def nearest(to):
+        retriever = Retriever.caught_up(shop.catalog, shop.indexes, None, CONFIG)
+        (found,) = retriever.load([to])
+        assert found.vectors.keys() == {shop.state().space.id, second.id}
+        return retriever.near(second, found.vector(second), Modality.SOUND, EVERYTHING)
+
+    second = shop.encoders.newest("ears")
+    shop.encoders.of(second).modalities = frozenset({Modality.SOUND})
+    with shop.catalog.write() as write:
+        spaces.set_companion(write, second, True)
+    assert (shop.ingest(), ingest(shop, put(folder, {"new.wav": wav(tone(3_410))}))) == (4, 2)
+    hiss = find(shop, "", wav(tone(510, seed=9)), kind=("audio",))[0].id
+    assert (nearest(hiss)[0], len(nearest(hiss))) == (hiss, 5)
+    shop.remove("shop/new.wav")
+    shop.prune()
+    assert (len(nearest(hiss)), len(list((shop.settings.home / "collections").iterdir()))) == (4, 2)
+    assert find(shop, like=(hiss,))
+    with shop.catalog.write() as write:
+        spaces.set_companion(write, second, False)
+    shop.prune()
+    with shop.catalog.read() as connection:
+        assert reading.count_vectors(connection, second.id) == 0
