@@ -21,7 +21,7 @@ PROGRAM = (sys.executable, "-m", "crossfind")
 
 def environment(home, **settings):
     named = {f"CROSSFIND_{name.upper()}": str(value) for name, value in {"home": home, **settings}.items()}
-    return os.environ | named
+    return os.environ | named | {"ORT_DISABLE_TELEMETRY": "1"}  # 0.1.0 does not set it itself
 
 
 def timed(work, repeats=1):
@@ -34,15 +34,17 @@ def timed(work, repeats=1):
     return statistics.median(seconds)
 
 
-def command(home, *arguments, **settings):
-    subprocess.run([*PROGRAM, *map(str, arguments)], env=environment(home, **settings), capture_output=True, check=True)
+def command(home, *arguments, source=None, **settings):
+    """`source` is a folder with another version of the program."""
+    launch = [*PROGRAM, *map(str, arguments)]
+    subprocess.run(launch, cwd=source, env=environment(home, **settings), capture_output=True, check=True)
 
 
 @contextmanager
-def serving(home, *arguments, **settings):
+def serving(home, *arguments, source=None, **settings):
     """Yields a client for a new server."""
     launch = [*PROGRAM, "serve", "--port", "0", *map(str, arguments)]
-    with subprocess.Popen(launch, env=environment(home, **settings), stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(launch, cwd=source, env=environment(home, **settings), stdout=subprocess.PIPE, text=True) as server:
         try:
             with httpx.Client(base_url=re.search(r"http\S+", server.stdout.readline())[0], timeout=600) as client:
                 yield client

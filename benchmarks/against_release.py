@@ -1,0 +1,70 @@
+"""Text searches and program starts, taken in turn with those of an earlier commit.
+
+Each side needs a library of its own, made by its own code from the same files.
+"""
+
+import argparse
+import io
+import json
+import statistics
+import subprocess
+import tarfile
+import tempfile
+from collections import defaultdict
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchmarks.harness import command, latencies, serving, table, timed
+
+ROOT = Path(__file__).parent.parent
+
+
+def searches(sides, queries, rounds):
+    """New servers for each round, since a server remembers its queries' vectors."""
+    seconds = defaultdict(list)
+    for _ in range(rounds):
+        with ExitStack() as stack:
+            clients = {name: stack.enter_context(serving(home, source=source)) for name, (home, source, _) in sides.items()}
+            for name, client in clients.items():
+                latencies(client, [f"warm up {number}" for number in range(20)], pause=0.2, **sides[name][2])
+            for text, group in queries.items():
+                for name, client in clients.items():
+                    seconds[name] += latencies(client, [text], group=group, **sides[name][2])
+    return seconds
+
+
+def starts(sides, arguments, rounds):
+    seconds = defaultdict(list)
+    for _ in range(rounds):
+        for name, (home, source, _) in sides.items():
+            seconds[name].append(timed(lambda home=home, source=source: command(home, *arguments, source=source)))
+    return seconds
+
+
+def row(name, seconds, side="now"):
+    before, now = (statistics.median(seconds[each]) for each in ("before", side))
+    return name, f"{1_000 * before:.1f} ms", f"{1_000 * now:.1f} ms", f"{now / before:.2f}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("commit")
+    parser.add_argument("its_home", type=Path)
+    parser.add_argument("our_home", type=Path)
+    parser.add_argument("queries", type=Path, help="JSON Lines; those with a `text` and no `file` are used")
+    parser.add_argument("--rounds", type=int, default=2)
+    arguments = parser.parse_args()
+    entries = map(json.loads, arguments.queries.read_text().splitlines())
+    queries = {entry["text"]: entry.get("group", True) for entry in entries if "file" not in entry}
+    archive = subprocess.run(["git", "archive", arguments.commit], cwd=ROOT, capture_output=True, check=True).stdout
+    with tempfile.TemporaryDirectory() as source, tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(source, filter="data")
+        sides = {"before": (arguments.its_home, source, {}), "now": (arguments.our_home, ROOT, {})}
+        rows = [row("A text search over REST", searches(sides, queries, arguments.rounds))]
+        for words in (["--help"], ["status"], ["search", "worn bearing"]):
+            rows.append(row(f"`crossfind {words[0]}`", starts(sides, words, 5 * arguments.rounds)))
+    table(["Median", "Before", "Now", "Ratio"], rows)
+
+
+if __name__ == "__main__":
+    main()
