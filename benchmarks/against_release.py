@@ -24,7 +24,9 @@ def searches(sides, queries, rounds):
     seconds = defaultdict(list)
     for _ in range(rounds):
         with ExitStack() as stack:
-            clients = {name: stack.enter_context(serving(home, source=source)) for name, (home, source, _) in sides.items()}
+            clients = {
+                name: stack.enter_context(serving(home, source=source)) for name, (home, source, _) in sides.items()
+            }
             for name, client in clients.items():
                 latencies(client, [f"warm up {number}" for number in range(20)], pause=0.2, **sides[name][2])
             for text, group in queries.items():
@@ -60,7 +62,10 @@ def main():
     with tempfile.TemporaryDirectory() as source, tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(source, filter="data")
         sides = {"before": (arguments.its_home, source, {}), "now": (arguments.our_home, ROOT, {})}
-        rows = [row("A text search over REST", searches(sides, queries, arguments.rounds))]
+        seconds = searches(
+            sides | {"first stage": (arguments.our_home, ROOT, {"rerank": False})}, queries, arguments.rounds
+        )
+        rows = [row("A text search over REST", seconds), row("The same with `rerank=false`", seconds, "first stage")]
         for words in (["--help"], ["status"], ["search", "worn bearing"]):
             rows.append(row(f"`crossfind {words[0]}`", starts(sides, words, 5 * arguments.rounds)))
     table(["Median", "Before", "Now", "Ratio"], rows)

@@ -60,7 +60,9 @@ def measure(scratch, database_url, name, count):
     (folder := scratch / format_name).mkdir()
     for number in range(count // each):
         (folder / f"{number}{suffix}").touch()
-    settings = Settings(scratch / "home", scratch, "instant", database_url=database_url, ocr=False, transcripts=False)
+    settings = Settings(
+        scratch / "home", scratch, "instant", database_url=database_url, ocr=False, transcripts=False, reranker="none"
+    )
     with Library(settings, lambda *_: Instant()) as library:
         executor, embedded = Elsewhere(library, format_name, each), []
         seconds = timed(lambda: (library.add_folder(folder), embedded.append(library.run_ingest(executor))))

@@ -44,7 +44,9 @@ def command(home, *arguments, source=None, **settings):
 def serving(home, *arguments, source=None, **settings):
     """Yields a client for a new server."""
     launch = [*PROGRAM, "serve", "--port", "0", *map(str, arguments)]
-    with subprocess.Popen(launch, cwd=source, env=environment(home, **settings), stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        launch, cwd=source, env=environment(home, **settings), stdout=subprocess.PIPE, text=True
+    ) as server:
         try:
             with httpx.Client(base_url=re.search(r"http\S+", server.stdout.readline())[0], timeout=600) as client:
                 yield client

@@ -26,6 +26,16 @@ class Checkpoint:
 
 def fetch(model: str, revision: str | None, cache: Path, with_code: bool = False) -> Checkpoint:
     """Return a local folder, or a hub model at `revision`. The network is used only the first time."""
+    if found := on_disk(model, revision, cache, with_code):
+        return found
+    folder = _download(model, revision, _WANTED + ["*.py"] * with_code)
+    for name in (revision or "", folder.name):
+        _write(_download_note(model, name, cache, with_code), str(folder))
+    return Checkpoint(folder, folder.name)
+
+
+def on_disk(model: str, revision: str | None, cache: Path, with_code: bool = False) -> Checkpoint | None:
+    """As `fetch`, but None where that would download."""
     if Path(model).is_dir():
         found = _fingerprint(Path(model), cache)
         if revision not in (None, found):
@@ -33,14 +43,18 @@ def fetch(model: str, revision: str | None, cache: Path, with_code: bool = False
                 f"the weights in {model} have changed since the library was built; run `crossfind reindex`"
             )
         return Checkpoint(Path(model), found)
-    # A note of finished downloads: the hub's cache shows a half-downloaded model like a whole one.
-    note = cache / ("downloads-with-code" if with_code else "downloads") / _digest(f"{model}@{revision or ''}")
+    note = _download_note(model, revision or "", cache, with_code)
     folder = Path(note.read_text("utf-8")) if note.exists() else None
-    if folder is None or not any(file.exists() for file in folder.rglob("*.safetensors")):
-        folder = _download(model, revision, _WANTED + ["*.py"] * with_code)
-        for name in (revision or "", folder.name):
-            _write(note.with_name(_digest(f"{model}@{name}")), str(folder))
-    return Checkpoint(folder, folder.name)
+    return (
+        Checkpoint(folder, folder.name)
+        if folder and any(file.exists() for file in folder.rglob("*.safetensors"))
+        else None
+    )
+
+
+def _download_note(model: str, revision: str, cache: Path, with_code: bool) -> Path:
+    """Of a finished download: the hub's cache shows a half-downloaded model like a whole one."""
+    return cache / ("downloads-with-code" if with_code else "downloads") / _digest(f"{model}@{revision}")
 
 
 def built(target: Path, message: str, *command: str) -> Path:

@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
@@ -17,6 +18,7 @@ from crossfind.catalog.spaces import Space, State
 from crossfind.embedder.devices import default_detail
 from crossfind.embedder.encoder import Role
 from crossfind.embedder.models import EncoderLoader, load_encoder
+from crossfind.embedder.reranker.model import CrossEncoderSource
 from crossfind.errors import BadRequestError, CrossfindError, ForbiddenError, IndexDownError, NotFoundError, needs_extra
 from crossfind.indexer import home, staging
 from crossfind.indexer.encoders import Encoders
@@ -46,7 +48,10 @@ from crossfind.search.config import RankingConfig
 from crossfind.search.hits import Results
 from crossfind.search.pipeline import SearchPipeline
 from crossfind.search.query.encoding import QueryEncoder
+from crossfind.search.query.glossary import GlossaryFile
+from crossfind.search.query.spelling import Vocabularies
 from crossfind.search.request import Query
+from crossfind.search.reranking import CrossEncoderStage
 from crossfind.search.scoring.calibration import Calibrations
 from crossfind.search.understanding import Understanding
 from crossfind.settings import DEFAULT_MODEL, Settings, cores
@@ -59,6 +64,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _RANKING = RankingConfig()
+_RERANKER_RETRY_SECONDS = 600
 
 
 class Library:
@@ -78,8 +84,11 @@ class Library:
         self._scanner = Scanner(catalog, settings, self._faults)
         self._workers = Workers(settings, most=max(2, min(cores(), 8)))
         self._queries = QueryEncoder(settings, self.encoders, self._workers, ranking)
-        understanding = Understanding(self._queries, self.calibrations, ranking)
-        self.pipeline = SearchPipeline(catalog, self.indexes, self.encoders, understanding, [], ranking)
+        self.glossary, self._reranker = GlossaryFile(settings.home), CrossEncoderSource(settings)
+        vocabularies = Vocabularies(self.indexes.keywords)
+        understanding = Understanding(self._queries, self.calibrations, self.glossary, vocabularies, ranking)
+        rerankers = [CrossEncoderStage(self._reranker, self.glossary, ranking)] if self._reranker.is_on else []
+        self.pipeline = SearchPipeline(catalog, self.indexes, self.encoders, understanding, rerankers, ranking)
         self.viewer = Viewer(catalog, settings, self._workers)
         self.demo_recording = settings.home / "demo" / "mystery-noise.wav"  # to try as a query
         self.allowed_folders = [
@@ -186,6 +195,8 @@ class Library:
             embedded = self.run_ingest(self._ray_executor(ray_address) if ray_address else None)
         if embedded and not ray_address:
             self.calibrations.prepare()
+        if self._reranker.is_on and self.state().space and not ray_address:
+            self._reranker.prepare()
         return embedded
 
     def run_ingest(self, executor: Executor | None = None, should_stop: Callable[[], bool] = lambda: False) -> int:
@@ -359,6 +370,10 @@ class Library:
             self.search(Query("warm up"))
         except CrossfindError as error:
             logger.warning("Searching by meaning is not ready: %s", error)
+        while self._reranker.is_on and not self._reranker.prepare():
+            time.sleep(_RERANKER_RETRY_SECONDS)
+        if self._reranker.is_on:
+            self._reranker.ready()
 
     def _watch_and_ingest(self) -> None:
         from crossfind.indexer.sources.watcher import watch_roots

@@ -10,6 +10,7 @@ import platformdirs
 from crossfind.errors import BadRequestError
 
 DEFAULT_MODEL = "google/embeddinggemma-2"
+NO_RERANKER = "none"
 _PREFIX = "CROSSFIND_"
 
 
@@ -38,6 +39,7 @@ class Settings:
     rescan_seconds: int = 600
     ocr: bool = True
     transcripts: bool = True
+    reranker: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
     speech_model: str = "openai/whisper-base"
     reader_seconds: int = 300
     reader_megabytes: int = 2_048

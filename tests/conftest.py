@@ -51,7 +51,9 @@ def postgres_url():
 
 @pytest.fixture
 def sqlite_settings(tmp_path, cache):
-    return Settings(home=tmp_path / "home", cache=cache, model="fake", device="cpu", ocr=False, transcripts=False)
+    return Settings(
+        home=tmp_path / "home", cache=cache, model="fake", device="cpu", ocr=False, transcripts=False, reranker="none"
+    )
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])

@@ -83,7 +83,7 @@ def test_all_of_a_released_library_is_found(released, cf, folder, tmp_path, thro
 
     assert_whole()
     after = json.loads(cf.ok("ingest", "--json"))
-    assert (after["files"], after["embedded"]) == (before["files"], 0)
+    assert (after["files"], after["embedded"]) == (before["files"], 2)  # the passages that have gained a heading
     assert_whole()
 
 

@@ -57,6 +57,8 @@ class Segment(NamedTuple):
     detail: int | None
     text: str | None
     title: str | None
+    heading: str | None
+    is_pointer: bool
     fields_json: str | None
     place: Place
     vectors: Mapping[int, bytes]  # by space, of those that were asked for
@@ -106,7 +108,20 @@ def stack(found: Iterable[Segment], space: Space) -> Floats:
 _IDS: sa.BindParameter[list[int]] = sa.bindparam("ids", expanding=True)
 _HAS_VECTOR = (vectors.c.space_id == sa.bindparam("space")) & (vectors.c.digest == segments.c.digest)
 _OWN_COLUMNS = [
-    segments.c[name] for name in ("id", "asset_id", "stage", "modality", "digest", "detail", "text", "title", "fields")
+    segments.c[name]
+    for name in (
+        "id",
+        "asset_id",
+        "stage",
+        "modality",
+        "digest",
+        "detail",
+        "text",
+        "title",
+        "heading",
+        "is_pointer",
+        "fields",
+    )
 ]
 _SEGMENTS = (
     sa.select(*_OWN_COLUMNS, *PLACE_COLUMNS, vectors.c.space_id, vectors.c.vector)
@@ -115,6 +130,14 @@ _SEGMENTS = (
         vectors.c.space_id.in_(sa.bindparam("spaces", expanding=True)) & (vectors.c.digest == segments.c.digest),
     )
     .where(segments.c.id.in_(_IDS))
+)
+_BOXES = sa.select(segments.c.id, segments.c.boxes).where(segments.c.id.in_(_IDS), segments.c.boxes.is_not(None))
+_FIRST_ON_PAGE = (
+    sa.select(*PLACE_COLUMNS)
+    .where(segments.c.asset_id == sa.bindparam("asset"), segments.c.anchor == sa.bindparam("anchor"))
+    .where(segments.c.text.is_not(None), segments.c.part.is_(None))
+    .order_by(segments.c.stage, segments.c.id)
+    .limit(1)
 )
 _KINDS = sa.select(assets.c.id, assets.c.kind).where(assets.c.id.in_(_IDS))
 
@@ -230,6 +253,16 @@ def texts_on_page(connection: Connection, asset_id: int, place: Place) -> list[s
             sa.select(segments.c.text).where(segments.c.asset_id == asset_id, same).order_by(segments.c.id)
         )
     )
+
+
+def boxes_of(connection: Connection, segment_ids: Collection[int]) -> dict[int, bytes]:
+    return dict(connection.execute(_BOXES, {"ids": list(segment_ids)}).all())
+
+
+def page_place(connection: Connection, segment: Segment) -> Place:
+    """The place of the first passage on a segment's page, which has its printed number and section. Or else its own."""
+    row = connection.execute(_FIRST_ON_PAGE, {"asset": segment.asset_id, "anchor": segment.place.anchor}).first()
+    return Place(*row) if row else segment.place
 
 
 def first_of(connection: Connection, asset_ids: Iterable[int], limit: int, media_only: bool = False) -> list[int]:

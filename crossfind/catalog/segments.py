@@ -25,10 +25,13 @@ class Key(NamedTuple):
     digest: bytes
     place: Place
     fields_json: str | None
+    boxes: bytes | None
+    is_pointer: bool
 
     @classmethod
     def of(cls, piece: Piece) -> "Key":
-        return cls(piece.digest, piece.place, json.dumps(piece.fields, ensure_ascii=False) if piece.fields else None)
+        fields = json.dumps(piece.fields, ensure_ascii=False) if piece.fields else None
+        return cls(piece.digest, piece.place, fields, piece.boxes, piece.is_pointer)
 
 
 _UNEMBEDDED = (
@@ -47,11 +50,19 @@ _UNEMBEDDED = (
 def stored(connection: Connection, asset_ids: Collection[int], stages: Collection[Stage]) -> dict[int, dict[Key, int]]:
     """The ids of each asset's segments from these stages."""
     found: dict[int, dict[Key, int]] = {asset_id: {} for asset_id in asset_ids}
-    query = sa.select(segments.c.asset_id, segments.c.id, segments.c.digest, segments.c.fields, *PLACE_COLUMNS)
-    for asset_id, id_, digest, fields, *place in connection.execute(
+    query = sa.select(
+        segments.c.asset_id,
+        segments.c.id,
+        segments.c.digest,
+        segments.c.fields,
+        segments.c.boxes,
+        segments.c.is_pointer,
+        *PLACE_COLUMNS,
+    )
+    for asset_id, id_, digest, fields, boxes, is_pointer, *place in connection.execute(
         query.where(segments.c.asset_id.in_(asset_ids), segments.c.stage.in_(stages))
     ):
-        found[asset_id][Key(digest, Place(*place), fields)] = id_
+        found[asset_id][Key(digest, Place(*place), fields, boxes, is_pointer)] = id_
     return found
 
 
@@ -71,6 +82,9 @@ def add(write: Write, pieces: Iterable[tuple[int, Key, Piece]], stage: Stage, de
             "text": text and text.text,
             "title": text and text.title,
             "fields": key.fields_json,
+            "heading": piece.heading,
+            "boxes": piece.boxes,
+            "is_pointer": piece.is_pointer,
         }
         rows.append(row | piece.place._asdict())
         names += [{"segment_id": row["id"], "name": name} for name in piece.mentions]

@@ -204,9 +204,13 @@ segments = Table(
     Column("section", Text),
     Column("part", Text),
     Column("anchor", Integer),
+    Column("heading", Text),
+    Column("boxes", LargeBinary),  # of each word of the text; see `model.box`
+    _flag("is_pointer"),
     Index(None, "asset_id", "id"),
     Index(None, "asset_id", "anchor", "start"),
     Index(None, "modality", "digest"),
+    Index(None, "label", "page"),
 )
 
 vectors = Table(

@@ -1,17 +1,22 @@
-"""Let calls that arrive together share a batch, without ever waiting for company."""
+"""Put inputs into batches: calls that arrive together, and sequences of like length."""
 
 import threading
-from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import Future
-from typing import Generic, TypeVar
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from crossfind.model.content import Floats, Item
 
 K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Batcher(Generic[K]):
-    """Whoever gets the encoder also encodes what has queued up meanwhile with the same setting."""
+    """Whoever gets the encoder also encodes what has queued up with the same setting. Nobody waits for company."""
 
     def __init__(self, encode: Callable[[K, Sequence[Item]], Floats]) -> None:
         self._encode = encode
@@ -41,3 +46,31 @@ class Batcher(Generic[K]):
         for items, result in batch:
             result.set_result(vectors[: len(items)])
             vectors = vectors[len(items) :]
+
+
+def at_once(work: Callable[[T], R], inputs: Sequence[T], threads: int) -> list[R]:
+    """Resizing, FFTs and the runtimes all release the interpreter lock."""
+    if min(threads, len(inputs)) <= 1:
+        return list(map(work, inputs))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, inputs))
+
+
+def length_batches(lengths: Sequence[int], most_tokens: int) -> Iterator[list[int]]:
+    """Group indices so that a batch holds at most `most_tokens`, and at most a quarter of any row is padding."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
+        if batch and (lengths[batch[0]] * (len(batch) + 1) > most_tokens or lengths[index] < 0.75 * lengths[batch[0]]):
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+def padded(rows: Sequence[NDArray[Any]], multiple: int = 1) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    lengths = np.array([len(row) for row in rows])
+    mask = np.arange(-(-lengths.max() // multiple) * multiple) < lengths[:, None]
+    filled = np.zeros((*mask.shape, *rows[0].shape[1:]), rows[0].dtype)
+    filled[mask] = np.concatenate(rows)
+    return filled, mask

@@ -59,12 +59,12 @@ class Encoder(ABC):
 
     def shortened(self, text: str, tokens: int) -> str:
         """The start and the end of a text, in at most about that many tokens."""
-        spans = self._token_spans(text)
+        spans = self.token_spans(text)
         if len(spans) <= tokens:
             return text
         return f"{text[: spans[tokens // 2][0]]} … {text[spans[-(tokens // 2) - 1][1] :]}"
 
-    def _token_spans(self, text: str) -> list[tuple[int, int]]:
+    def token_spans(self, text: str) -> list[tuple[int, int]]:
         """Where each token is. With no tokenizer at hand, a guess that errs towards too many."""
         return [found.span() for found in re.finditer(r"[A-Za-z]{1,4}|\S", text)]
 

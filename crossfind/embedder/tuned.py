@@ -43,8 +43,8 @@ class TunedEncoder(Encoder):
     def expect_bulk(self) -> None:
         self._frozen.expect_bulk()
 
-    def shortened(self, text: str, tokens: int) -> str:
-        return self._frozen.shortened(text, tokens)
+    def token_spans(self, text: str) -> list[tuple[int, int]]:
+        return self._frozen.token_spans(text)
 
     def _embed(self, items: Sequence[Item], role: Role, instruction: str | None, detail: int) -> Floats:
         """The head has seen lone pictures or sounds. Everything else keeps its frozen vector."""

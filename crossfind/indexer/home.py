@@ -11,7 +11,9 @@ from crossfind.errors import UnavailableError
 
 logger = logging.getLogger(__name__)
 
-_OWN = "keywords.db* collections uploads demo locks faults staging token ignore reserve".split()
+GLOSSARY_FILE = "glossary.txt"
+
+_OWN = "glossary.txt keywords.db* collections uploads demo locks faults staging token ignore reserve".split()
 _RESERVE_BYTES = 512 * 1_024  # SQLite needs some room even to read, and so does a note of the fault
 _FULL_BYTES = 2 * _RESERVE_BYTES  # so that giving up the reserve does not make the disk look well
 

@@ -54,6 +54,11 @@ def split(text: str) -> Iterator[str]:
         start = end
 
 
+def unwrapped(text: str) -> str:
+    """Clean, and with each sentence on one line."""
+    return _WRAPPED_LINE.sub(" ", clean(text))
+
+
 def passages(text: str, place: Place, title: str | None = None) -> Iterator[Piece]:
     title = one_line(title)
-    return (Piece(Text(passage, title), place) for passage in split(_WRAPPED_LINE.sub(" ", without_keys(clean(text)))))
+    return (Piece(Text(passage, title), place) for passage in split(without_keys(unwrapped(text))))

@@ -35,6 +35,9 @@ class Piece:
     place: Place = field(default_factory=Place)
     fields: dict[str, str] | None = None  # a record's cells
     mentions: tuple[str, ...] = ()  # what may be names of attached files
+    heading: str | None = None  # the path of headings that it is under; its title ends with this too
+    boxes: bytes | None = None  # packed, one for each word of its text
+    is_pointer: bool = False  # a table of contents or an index, which says only where an answer is
 
     @property
     def modality(self) -> Modality:

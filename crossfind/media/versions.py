@@ -4,10 +4,12 @@ Raise a number with any change to what that code yields. A version is a sum, so 
 """
 
 from crossfind.media.formats import FORMATS
+from crossfind.model.kind import Kind
 from crossfind.model.stage import Stage
 
 CHUNKER = 0  # `passages`, which cuts all text
-OCR = 0
+SECTIONS = 1  # `sections` and `layout`, which cut documents and what OCR reads
+OCR = 1
 SPEECH = 0
 
 READERS: dict[tuple[str, Stage], int] = {
@@ -20,12 +22,13 @@ def current() -> dict[tuple[str, Stage], int]:
     """A compound file may hold a file of any other format, so it rises with each of them."""
     shared = {
         Stage.WORDS: CHUNKER,
-        Stage.SCANS: CHUNKER + OCR,
-        Stage.OCR: CHUNKER + OCR,
+        Stage.SCANS: CHUNKER + SECTIONS + OCR,
+        Stage.OCR: CHUNKER + SECTIONS + OCR,
         Stage.SPEECH: CHUNKER + SPEECH,
     }
     return {
         (name, stage): shared.get(stage, 0)
+        + SECTIONS * (stage is Stage.WORDS and (entry.kind is Kind.DOCUMENT or name == "markdown"))
         + sum(
             number for (other, own), number in READERS.items() if own is stage and (other == name or entry.is_compound)
         )

@@ -25,7 +25,8 @@ class Place(NamedTuple):
     def shown_as(self) -> Hashable | None:
         """What a hit names: a page, row or attachment. None for a moment, and for a passage of unpaged text."""
         if self.part or self.page or self.row:
-            return self.page, self.row, self.label, None if self.page else self.part
+            is_own_page = self.page and not self.part  # then its label is only what is printed on it
+            return self.page, self.row, None if is_own_page else self.label, None if self.page else self.part
         return None
 
     def overlap(self, start: float | None, end: float | None) -> float:

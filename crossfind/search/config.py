@@ -24,6 +24,7 @@ class RankingConfig:
     fetched: int = 96  # asked of the index, so that a file that crowds the list seldom costs a second call
     per_file: int = 6  # of those; enough for a hit and its next best places
     fewest_files: int = 10  # a page of hits
+    fewest_passages: int = 12  # with fewer, thousands of short tickets have crowded out the manuals
     postings: int = 2_000  # ranked for one query at most, which keeps its time the same in any size of library
     words_floor: float = 1.5  # what words put under this is too far under chance to be worth scoring
     against_weight: float = 0.5  # of a "not like" in the joint direction; any more, and it would lead the search
@@ -45,13 +46,57 @@ class RankingConfig:
     weak_highest: float = 3.6  # in a very large library the best of the rest are no longer unrelated
 
     # Keywords
-    keyword_weight: float = 2.0  # for holding every term; by the square of the share, so a stray word adds little
-    phrase_weight: float = 1.0  # for the whole query, word for word
-    name_weight: float = 0.5  # a word in a file's name counts for all of the file, but says less than one in the text
+    keyword_weight: float = 2.0  # times BM25 and the share of the query that is held, so a stray word adds little
+    bm25_k1: float = 0.6  # low: a manual repeats a part's name in every step, whether or not the step is the answer
+    bm25_b: float = 0.4  # low too, since passages are cut to much the same length
+    passage_tokens: int = 100  # a passage's usual length, where short rows would make every passage seem long
+    heading_count: float = 1.5  # a word in a heading counts as this many in the text
+    heading_weight: float = 1.0  # more, for a heading that says all that the query does
+    name_weight: float = (
+        0.5  # a word in a file's title or name counts for all of it, but says less than one in the text
+    )
+    folder_weight: float = 0.4  # and one in a folder's name, less again
+    pair_weight: float = 1.0  # for words that stand together as in the query: "oil pump", and not "oil" and "pump"
+    phrase_weight: float = 0.5  # more, for the whole query word for word
     keywords_alone: float = 4.2  # what holding every term is worth without meaning: enough never to be weak
-    meaning_of_codes: float = 2.0  # the encoder finds all part numbers alike, so its score for one stays under chance
-    literal_lead: float = 20.0  # for each literal that matches: above any other score, so that these come first
+    opposite_cost: float = 2.0  # the encoder finds left and right much alike
+    pointer_cost: float = 3.0  # a contents page has a section's very words, and must lose to it
+    unit_trust: float = 0.8  # "65 lb-ft" all but says "torque"
+    phrase_lead: float = 20.0  # for each quoted phrase that is held: above any other score, so that these come first
     tie_break: float = 0.05  # the slope that keeps scores in order past a cap
+
+    # Spelling
+    most_corrected: int = 12  # terms; a longer text was pasted, not typed
+    guess_trust: float = 0.85
+    doubted_trust: float = 0.3  # for a real word that the library lacks: "spark" is seldom "spare"
+    borne_out: float = 1.5  # the meaning that the words as typed must have before a guess can make a hit strong
+    sure_share: float = 0.6  # of the query held with no guess, which needs no bearing out
+
+    # Codes
+    meaning_of_codes: float = 2.0  # the encoder finds all part numbers alike, so its score for one stays under chance
+    code_floor: float = 3.7  # what holding one is worth at the least: never weak, and under any good match of words
+    whole_code: float = 0.5  # more than for a part of one
+    definition_weight: float = 1.5  # for a code that is defined here, and not only mentioned
+    beside_code: float = 0.25  # how far the other words order the segments that hold it
+    name_frequency: int = 6  # a code in this many segments is a machine's name, and no one part's
+    machine_weight: float = 1.5  # chooses between like pages of two manuals, and cannot outweigh the words
+    mention_weight: float = 0.3  # of that, for a file that only mentions the machine
+
+    # A page that the query names
+    page_weight: float = 1.5  # as for a machine: many files have a page 9, and the words choose among them
+    page_floor: float = 4.5  # within one file, or with no other words, it is what was asked for
+
+    # Reranking
+    rerank_characters: int = 3_000  # read in all for one query, which is what bounds its time
+    rerank_passage_characters: int = 360
+    rerank_query_characters: int = 200
+    rerank_reach: float = 1.5  # under the weak line; no verdict would lift what is further down
+    rerank_weight: float = 0.3  # for each unit of its logit; alone it does worse on procedures than the first stage
+    rerank_neutral: float = 0.0  # the logit that changes nothing
+    rerank_lowest: float = -8.0
+    rerank_highest: float = 6.0
+    rerank_doubt: float = 0.25  # what it may take from meaning where no word is shared: it is poor across languages
+    rerank_doubt_shared: float = 5.0  # more, where all are, since shared words also flatter the encoder
 
     # Composed queries
     enough: float = 5.0  # a clause counts in full up to here, so that one great match cannot carry a hit
@@ -84,6 +129,12 @@ class RankingConfig:
     told_share: float = 0.3  # of the query's words, from which a hit is said to match by keyword
     shown_scale: float = 1.5  # the excess over the weak line that is shown as 0.75, so that good scores still differ
     snippet_characters: int = 300  # a few lines on a phone
+    excerpt_passages: int = 3  # of one page, among which the answer is looked for
+    excerpt_rank: float = 0.1  # how much a passage's own score counts in that
+    excerpt_context: float = 0.7  # a sentence is taken to be about what its heading or the one before it names
+    excerpt_fading: float = 0.85  # and less so with each sentence between
+    excerpt_unit: float = 1.2  # a quantity's unit is better than its name: the value is there
+    excerpt_amount: float = 0.2  # more, for a sentence with a number and a unit
 
     def weak_threshold(self, candidates: int) -> float:
         if not self.calibrate:

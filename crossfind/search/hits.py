@@ -37,6 +37,9 @@ class Hit:
     embedded: bool  # inside the file, as an attachment or a document's picture is
     offline: bool
     fields: dict[str, str] | None
+    boxes: list[tuple[float, float, float, float]] = field(
+        default_factory=list
+    )  # left, top, right, bottom, from 0 to 1
     attachments: list[Attachment] = field(default_factory=list)
     copies: list[str] = field(default_factory=list)
     more: "list[Hit]" = field(default_factory=list)  # the file's next best pages or moments
@@ -52,8 +55,22 @@ class Hit:
         return f"{place} ({label})" if place and label else place or label or ""
 
 
+@dataclass(frozen=True)
+class Variant:
+    """Another spelling that was searched for too."""
+
+    typed: str
+    searched: str
+
+
 @dataclass
 class Results:
     hits: list[Hit]
     next_offset: int | None
     notice: str | None = None
+    also_searched: list[Variant] = field(default_factory=list)
+
+    @property
+    def variants_note(self) -> str | None:
+        words = dict.fromkeys(variant.searched for variant in self.also_searched)
+        return f"Also searched for: {', '.join(words)}" if words else None

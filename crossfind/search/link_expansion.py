@@ -82,7 +82,7 @@ class LinkExpander:
                 signal.space, signal.direction(Modality.TEXT), Modality.TEXT, EVERYTHING, True, signal.floor
             )
         ]
-        ids += self.retriever.holding(clause.keywords.lookups, EVERYTHING, spread=True) if clause.keywords else []
+        ids += clause.keywords.candidates(EVERYTHING, spread=True) if clause.keywords else []
         matching, space = self._strong(clause, ids, self.config.strong_words), self.calibration.space
         linked, expansions = self.retriever.linked_media([segment for _, segment in matching]), []
         for modality in _MEDIA:
@@ -100,7 +100,11 @@ class LinkExpander:
 
     def _strong(self, clause: Clause, ids: list[int], least: float) -> list[tuple[float, Segment]]:
         segments = self.retriever.load(ids)
-        scored = zip((evidence.direct for evidence in direct_evidence(clause, segments)), segments, strict=True)
+        scored = [
+            (evidence.direct, segment)
+            for evidence, segment in zip(direct_evidence(clause, segments), segments, strict=True)
+            if not evidence.is_only_a_guess(self.config)
+        ]
         return sorted((entry for entry in scored if entry[0] >= least), key=lambda entry: (-entry[0], entry[1].id))
 
     def _has_a_say(self, score: float, votes: Sequence[_Vote]) -> bool:

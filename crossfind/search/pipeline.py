@@ -52,7 +52,9 @@ class SearchPipeline:
         groups = self._ranked(intent, retriever, more_than=wanted)
         hits = present(intent, groups[query.offset : wanted], self._catalog, self._config)
         has_more = len(groups) > wanted and wanted < MOST_HITS
-        return Results(hits, wanted if has_more else None, _notice(intent, retriever) if hits else None)
+        notices = dict.fromkeys(filter(None, [_notice(intent, retriever), *intent.notices]) if hits else ())
+        variants = intent.keywords.plan.variants if intent.keywords else []
+        return Results(hits, wanted if has_more else None, " ".join(notices) or None, variants)
 
     def _ranked(self, intent: Intent, retriever: Retriever, more_than: int) -> list[ResultGroup]:
         """Each round looks twice as deep as the one before."""
@@ -64,7 +66,7 @@ class SearchPipeline:
                         break
                     pager.pool |= {segment.id: segment for segment in found}
                 candidates = score(intent, list(pager.pool.values()), config)
-            for rerank in self.rerankers:
+            for rerank in self.rerankers if intent.query.rerank else ():
                 candidates = rerank(intent, candidates)
             if not pager.give_out(group(candidates, intent.query.group, config)):
                 break

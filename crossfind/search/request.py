@@ -30,7 +30,7 @@ class About(NamedTuple):
 
 @dataclass(frozen=True)
 class Query:
-    text: Annotated[str, About('Words. Part numbers and "quoted phrases" match literally.')] = ""
+    text: Annotated[str, About('Words, part numbers, and "quoted phrases", which match literally.')] = ""
     file: Annotated[tuple[Source, ...], About("A picture, recording, video or document.", "FILE")] = ()
     start: Annotated[float, About("Use each recording only from this second on.", "SECONDS", (("ge", 0),))] = 0
     end: Annotated[float | None, About("And only up to this second.", "SECONDS", (("gt", 0),))] = None
@@ -45,6 +45,9 @@ class Query:
     field: Annotated[tuple[str, ...], About("Only records with this value, as `name=value`.", "NAME=VALUE")] = ()
     width: Annotated[int | None, About("Which collection to search. The default is the widest.", "N")] = None
     group: Annotated[bool, About("One hit for each file, and not for each page, moment or passage.")] = True
+    rerank: Annotated[
+        bool, About("Have a cross-encoder read the best text hits. It is slower, and right more often.")
+    ] = True
     limit: Annotated[int, About("How many hits to give.", "N", (("ge", 1), ("le", MOST_HITS)))] = 10
     offset: Annotated[int, About("How many hits to skip.", "N", (("ge", 0), ("lt", MOST_HITS)))] = 0
 

@@ -1,6 +1,8 @@
 """The second stage: gather the segments that are worth scoring."""
 
+import itertools
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from crossfind.search.config import RankingConfig
 from crossfind.search.retriever import Retriever
 from crossfind.search.scoring.clauses import Clause, Intent
 from crossfind.search.scoring.dense import Signal
+from crossfind.search.scoring.lexical import Keywords
 
 
 def retrieve(intent: Intent, retriever: Retriever, scope: Filter, config: RankingConfig) -> list[Segment]:
@@ -20,11 +23,42 @@ def retrieve(intent: Intent, retriever: Retriever, scope: Filter, config: Rankin
     for clause in intent.clauses:
         for signal, modality in _looks(clause):
             ids += retriever.near(signal.space, signal.direction(modality), modality, scope, spread, signal.floor)
-        ids += retriever.holding(clause.keywords.lookups, scope, spread) if clause.keywords else []
+        if clause.keywords:
+            ids += clause.keywords.candidates(scope, spread)
+            for narrower in _crowded_out(clause.keywords, retriever.load(ids), scope, config):
+                ids += _by_words(clause, retriever, narrower, spread)[: config.depth]
+            if page := clause.keywords.named_page:
+                on_page = replace(scope, segments=page)
+                ids += (
+                    id_
+                    for signal, modality in _looks(clause)
+                    for id_ in retriever.near(signal.space, signal.direction(modality), modality, on_page, spread)
+                )
     if len(intent.clauses) > 1 or intent.against:  # what matches every clause may be in no single clause's best
         for (space, modality), direction in _joint_directions(intent, config).items():
             ids += retriever.near(space, direction, modality, scope, spread)
     return _with_content(retriever.load(ids), retriever)
+
+
+def _crowded_out(keywords: Keywords, found: list[Segment], scope: Filter, config: RankingConfig) -> list[Filter]:
+    """Where else to look: the files of a machine that is named, and the documents if tickets have filled the list."""
+    about = {asset: weight for code in keywords.plan.codes for asset, weight in (code.files or {}).items()}
+    named = frozenset(sorted(about, key=lambda asset: -about[asset])[: config.fetched])
+    scopes = [replace(scope, assets=named if scope.assets is None else named & scope.assets)] if named else []
+    tables = {segment.asset_id for segment in found if segment.is_row}
+    if tables and sum(bool(segment.text) and not segment.is_row for segment in found) < config.fewest_passages:
+        scopes.append(replace(scope, without_assets=scope.without_assets | tables))
+    return scopes
+
+
+def _by_words(clause: Clause, retriever: Retriever, scope: Filter, spread: bool) -> list[int]:
+    """The best by meaning and by keywords, in turn."""
+    lists = [
+        retriever.near(own.space, own.direction(Modality.TEXT), Modality.TEXT, scope, spread, own.floor)
+        for own in clause.signals
+    ]
+    lists += [clause.keywords.candidates(scope, spread)] if clause.keywords else []
+    return [id_ for row in itertools.zip_longest(*lists) for id_ in row if id_]
 
 
 def _looks(clause: Clause) -> list[tuple[Signal, Modality]]:

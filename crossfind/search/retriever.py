@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeAlias
 
-from crossfind.catalog import links, reading, spaces
+from crossfind.catalog import links, pages, reading, spaces
 from crossfind.catalog.database import Catalog
 from crossfind.catalog.reading import Segment
 from crossfind.catalog.spaces import Space, State
@@ -111,6 +111,17 @@ class Retriever:
             return lambda within: [found[:2] for found in self.keywords.search(lookup, within, self._config.fetched)]
 
         return [id_ for lookup in lookups for id_ in self._take(lookup, fetcher(lookup), scope, spread)]
+
+    def holding_codes(self, parts: Iterable[str], scope: Filter, spread: bool = False) -> list[int]:
+        def fetcher(part: str) -> Fetch:
+            return lambda within: [found[:2] for found in self.keywords.search_code(part, within, self._config.fetched)]
+
+        return [id_ for part in parts for id_ in self._take(part, fetcher(part), scope, spread)]
+
+    def on_page(self, number: str, scope: Filter) -> frozenset[int]:
+        with self.catalog.read() as connection:
+            ids = pages.segments_on(connection, number, scope.assets)
+        return ids if scope.segments is None else ids & scope.segments
 
     def first_of(self, asset_ids: Collection[int], count: int) -> list[Segment]:
         if not asset_ids:

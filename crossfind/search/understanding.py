@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from crossfind.catalog.reading import Segment
 from crossfind.catalog.spaces import Space
@@ -10,10 +11,14 @@ from crossfind.errors import BadRequestError, NotFoundError
 from crossfind.media.source import Source
 from crossfind.model.content import Floats, Modality
 from crossfind.model.detail import DETAILS
+from crossfind.model.filter import Filter
 from crossfind.search.config import RankingConfig
 from crossfind.search.link_expansion import LinkExpander
 from crossfind.search.query.encoding import QueryEncoder
+from crossfind.search.query.glossary import GlossaryFile
+from crossfind.search.query.plan import KeywordPlan
 from crossfind.search.query.scope import scope_of
+from crossfind.search.query.spelling import Vocabularies
 from crossfind.search.request import Query
 from crossfind.search.retriever import Retriever
 from crossfind.search.scoring.calibration import Calibrations
@@ -24,7 +29,15 @@ from crossfind.search.scoring.lexical import Keywords
 
 
 class Understanding:
-    def __init__(self, encoder: QueryEncoder, calibrations: Calibrations, config: RankingConfig) -> None:
+    def __init__(
+        self,
+        encoder: QueryEncoder,
+        calibrations: Calibrations,
+        glossary: GlossaryFile,
+        vocabularies: Vocabularies,
+        config: RankingConfig,
+    ) -> None:
+        self._glossary, self._vocabularies = glossary, vocabularies
         self._encoder, self._calibrations, self._config = encoder, calibrations, config
         self._waiters = ThreadPoolExecutor(64)  # they only wait for the encoder, and together they make a batch
 
@@ -32,17 +45,12 @@ class Understanding:
         """It has no clause if the query has only files, and nothing can be found by meaning yet."""
         space, config = retriever.space, self._config
         files = [clause for source in query.file if (clause := self._file(source, query, retriever))]
-        encoding = self._waiters.submit(self._meaning, space, query.text, query.instruction)
         liked, unliked = ([self._stored(id_, retriever) for id_ in ids if space] for ids in (query.like, query.unlike))
         scope = scope_of(query, retriever, [segment for hit in (*liked, *unliked) for segment in hit])
-        clauses, against = [], []
-        if query.text.strip():
-            if keywords := self._keywords(query.text, retriever):  # this much is done while the encoder runs
-                keywords.matches(retriever.load(retriever.holding(keywords.lookups, scope, query.group)))
-            clauses.append(Clause(Origin.WORDS, encoding.result(), keywords))
-        if query.without.strip():
-            meaning = self._meaning(space, query.without, None)
-            against.append(Clause(Origin.WORDS, meaning, self._keywords(query.without, retriever)))
+        clauses = (
+            [self._words(query.text, query.instruction, retriever, scope, query.group)] if query.text.strip() else []
+        )
+        against = [self._words(query.without, None, retriever, None, False)] if query.without.strip() else []
         clauses += [*files, *(self._hit(segments, retriever) for segments in liked)]
         against += (self._hit(segments, retriever) for segments in unliked)
         if space and config.follow_links:
@@ -50,15 +58,28 @@ class Understanding:
                 retriever, self._calibrations.of(space), config, lambda words: self._encoder.text(space, words, None)
             )
             clauses = [replace(clause, expansions=expander.expansions(clause)) for clause in clauses]
-        return Intent(query, tuple(clauses), tuple(against), scope, config.weak_threshold(retriever.count(scope)))
+        threshold = config.weak_threshold(retriever.count(scope))
+        notices = [f"Part of the glossary is not used: {own}" for own in self._glossary.current().complaints[:1]]
+        return Intent(query, tuple(clauses), tuple(against), scope, threshold, notices)
 
-    def _keywords(self, text: str, retriever: Retriever) -> Keywords | None:
-        return Keywords(text, retriever, self._config) if self._config.use_keywords else None
-
-    def _meaning(self, space: Space | None, text: str, instruction: str | None) -> tuple[Signal, ...]:
-        if not (space and text.strip()):
-            return ()
-        return (WordsSignal(self._encoder.text(space, text, instruction), self._calibrations.of(space), self._config),)
+    def _words(
+        self, text: str, instruction: str | None, retriever: Retriever, scope: Filter | None, spread: bool
+    ) -> Clause:
+        space, config, keywords, texts = retriever.space, self._config, None, [text]
+        if config.use_keywords:
+            is_real_word = partial(self._encoder.is_one_token, space) if space else lambda _: False
+            plan = KeywordPlan(
+                text, retriever.keywords, self._glossary.current(), self._vocabularies.current(), is_real_word, config
+            )
+            keywords, texts = (
+                Keywords(plan, retriever, scope, config),
+                list(dict.fromkeys([plan.corrected, plan.typed])),
+            )
+        encodings = [self._waiters.submit(self._encoder.text, space, each, instruction) for each in texts if space]
+        if keywords and scope:  # this much is done while the encoder runs
+            keywords.matches(retriever.load(keywords.candidates(scope, spread)))
+        signals = [WordsSignal(each.result(), self._calibrations.of(space), config) for each in encodings if space]
+        return Clause(Origin.WORDS, tuple(signals), keywords, signals[1] if signals[1:] else None)
 
     def _file(self, source: Source, query: Query, retriever: Retriever) -> Clause | None:
         if not retriever.space:

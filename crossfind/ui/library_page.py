@@ -22,6 +22,7 @@ def show(library: Library) -> None:
     adding(library)
     st.subheader("Folders", anchor=False)
     _folders(library)
+    _glossary(library)
     _trash(library)
     if collections := library.widths():
         st.subheader("Collections", anchor=False)
@@ -126,6 +127,22 @@ def _folders(library: Library) -> None:
             if st.button("Remove from the library", type="primary") and path:
                 st.session_state["added"] = library.remove(path).summary
                 st.rerun()
+
+
+def _glossary(library: Library) -> None:
+    st.subheader("Shorthand", anchor=False)
+    with st.form("glossary"):
+        text = st.text_area(
+            "Words that mean the same in your shop, a line for each",
+            library.glossary.read(),
+            placeholder="SWG = slew gearbox",
+        )
+        if st.form_submit_button("Save shorthand"):
+            try:
+                library.glossary.write(text)
+                markup.notice("Saved. It applies to the next search.")
+            except CrossfindError as error:
+                markup.notice(error)
 
 
 def _trash(library: Library) -> None:

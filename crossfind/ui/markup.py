@@ -7,8 +7,9 @@ from html import escape
 import streamlit as st
 
 from crossfind.errors import CrossfindError
+from crossfind.indexer.keywords.analyzer import tokens
 from crossfind.search.hits import Attachment, Hit
-from crossfind.search.query.terms import Terms
+from crossfind.search.query.excerpts import merged, term_spans
 from crossfind.viewer.viewer import Viewer
 
 _FIELDS = 12
@@ -24,15 +25,19 @@ def faint(text: str) -> None:
     st.html(f'<span class="faint">{escape(text)}</span>')
 
 
-def card(hit: Hit, viewer: Viewer, terms: Terms) -> str:
+def card(hit: Hit, viewer: Viewer) -> str:
     folder, _, name = hit.path.rpartition("/")
     where = " · ".join(filter(None, (folder, hit.where, hit.section, "offline" * hit.offline)))
     lines = [_link(_address(hit), name, "name"), f'<div class="faint">{escape(where)}</div>']
     if hit.fields:
+        terms = {" ".join(own) for start, end in hit.highlights if (own := tokens(hit.snippet[start:end]))}
         cells = ((field, value[:_CELL_CHARACTERS]) for field, value in list(hit.fields.items())[:_FIELDS])
         lines += [
             "<dl>",
-            *(f"<dt>{escape(field)}</dt><dd>{_marked(value, terms.highlights(value))}</dd>" for field, value in cells),
+            *(
+                f"<dt>{escape(field)}</dt><dd>{_marked(value, merged(term_spans(value, terms)))}</dd>"
+                for field, value in cells
+            ),
             "</dl>",
         ]
     elif hit.snippet:

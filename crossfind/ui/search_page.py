@@ -9,7 +9,6 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from crossfind.library import Library
 from crossfind.search.hits import Hit
-from crossfind.search.query.terms import Terms
 from crossfind.search.request import MOST_FILES, MOST_HITS, Query
 from crossfind.ui import library_page, markup, query_form
 from crossfind.ui.export import as_csv
@@ -95,11 +94,13 @@ def _ranked(library: Library, query: Query) -> list[Hit]:
     good, weak = [hit for hit in results.hits if not hit.weak], [hit for hit in results.hits if hit.weak]
     if results.notice:
         markup.notice(results.notice)
-    elif not good:
+    if results.variants_note:
+        markup.faint(results.variants_note)
+    if not good and (results.hits or not results.notice):
         markup.notice("No good match. Try other words or fewer filters, or add a recording or photo.")
-    _cards(library, query, good)
+    _cards(library, good)
     if weak and st.toggle(f"Show weak matches ({len(weak)})"):
-        _cards(library, query, weak)
+        _cards(library, weak)
     if results.next_offset and not weak:
         st.button("More results", on_click=lambda: st.session_state.update(limit=min(query.limit + _PAGE, MOST_HITS)))
     return results.hits
@@ -118,15 +119,14 @@ def _by_kind(library: Library, query: Query) -> list[Hit]:
         for column, (kind, hits) in zip(st.columns(3), good[first : first + 3], strict=False):
             with column:
                 st.subheader(query_form.KIND_NAMES[kind], anchor=False)
-                _cards(library, query, hits)
+                _cards(library, hits)
     return [hit for _, hits in good for hit in hits]
 
 
-def _cards(library: Library, query: Query, hits: Sequence[Hit]) -> None:
-    terms = Terms(query.text)
+def _cards(library: Library, hits: Sequence[Hit]) -> None:
     for hit in hits:
         with st.container(border=True, gap="xsmall"):
-            st.html(markup.card(hit, library.viewer, terms))
+            st.html(markup.card(hit, library.viewer))
             with st.container(horizontal=True, key=f"actions-{hit.id}-{hit.file_id}"):
                 for name, label in (("like", "More like this"), ("unlike", "Not like this")):
                     st.button(

@@ -36,6 +36,7 @@ def shop(tmp_path_factory, cache):
         home=top / "home",
         cache=cache,
         model="fake",
+        reranker="none",
         upload_megabytes=1,
         allowed_folders=str(top / "allowed"),
     )
@@ -280,3 +281,11 @@ def test_any_other_address_or_a_proxy_gets_a_stored_token(shop):
     assert api.get("/v1/status").status_code == 401
     assert api.get("/login", params={"token": token}).status_code == 303
     assert api.get("/v1/status", headers={"Origin": "https://search.example"}).status_code == 200
+
+
+def test_a_bad_glossary_is_refused_and_the_old_one_kept(api):
+    assert api.put("/v1/glossary", json={"text": "SWG = slew gearbox"}).status_code == 200
+    bad = api.put("/v1/glossary", json={"text": "a = b\nlonely"})
+    assert (bad.status_code, "line 2" in bad.text) == (400, True)
+    assert api.put("/v1/glossary", json={"text": "#" * 200_001}).status_code == 413
+    assert api.get("/v1/glossary").json()["text"] == "SWG = slew gearbox"

@@ -13,9 +13,9 @@ from sentence_transformers import SentenceTransformer
 
 from crossfind import checkpoints
 from crossfind.demo import workshop
+from crossfind.embedder.batching import length_batches
 from crossfind.embedder.encoder import Role
 from crossfind.embedder.gemma import torch_runtime
-from crossfind.embedder.gemma.encoder import length_batches
 from crossfind.embedder.models import load_encoder
 from crossfind.errors import TooLargeError, UnavailableError
 from crossfind.media import passages

@@ -53,7 +53,7 @@ def test_a_pasted_log_is_cut_for_the_encoder_and_whole_for_keywords(library, fol
         text = "\n".join([*lines[:60], rare, *lines[60:]])
         (hit,) = (hit for hit in library.search(Query(text)).hits if hit.highlights)
         assert (hit.path, hit.snippet[slice(*hit.highlights[0])]) == (f"shop/{name}", rare)
-        assert hit.why[0] in ("keyword", "contains “zx-4471”")
+        assert {"keyword", "contains “zx-4471”"} & set(hit.why)
     asked = [item[0].text for items, *_ in library.encoders.of(library.state().space).calls for item in items]
     assert len(text) > 3_000
     assert max(map(len, asked)) < 1_000

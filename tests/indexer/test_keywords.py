@@ -14,9 +14,10 @@ def test_a_search_is_scored_and_keeps_to_its_scope(library, folder):
     files = {"a/often.txt": "seal seal seal ring", "b/once.txt": "seal and a long tail of other words"}
     ingest(library, put(folder, files | {f"b/{n}.txt": f"valve {n}" for n in range(6)}))
     keywords, ids = library.indexes.keywords, [find(library, word)[0].id for word in ("ring", "tail")]
-    often, once = keywords.search(Lookup(("seal",), False), EVERYTHING, 10)
+    seal = Lookup((("seal",),), False)
+    often, once = keywords.search(seal, EVERYTHING, 10)
     assert ([often.id, once.id], often.score > once.score > 0) == (ids, True)
-    assert keywords.search(Lookup(("seal",), False), Filter((frozenset({folder_tag("shop/b")}),)), 10) == [once]
+    assert keywords.search(seal, Filter((frozenset({folder_tag("shop/b")}),)), 10) == [once]
 
 
 def test_a_document_has_its_fields_apart(library, folder):

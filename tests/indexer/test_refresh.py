@@ -115,6 +115,7 @@ def test_a_new_analyzer_rebuilds_the_keyword_index(settings, folder, monkeypatch
         ingest(library, put(folder, {"a.txt": "bearings"}))
     monkeypatch.setattr(analyzer, "VERSION", analyzer.VERSION + 1)
     monkeypatch.setattr(analyzer, "stems", list)
+    monkeypatch.setattr("crossfind.search.query.terms.stems", list)
     with Library(settings, fakes.load) as library:
         assert "keyword" in find(library, "bearings")[0].why
         assert library.indexes.keywords.statistics(["bear", "bearings"]).frequencies == {"bear": 0, "bearings": 1}

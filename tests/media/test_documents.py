@@ -71,8 +71,8 @@ def test_nul_and_escapes_are_cleaned_out():
 def test_markdown_has_a_title_and_sections():
     pieces = read("a.md", "# Pump\n\n## Priming\nFill it.\n```\n# not a heading\n```\n## Draining\nEmpty it.\n")
     assert [(piece.content.title, piece.place.section) for piece in pieces] == [
-        ("Pump", "Priming"),
-        ("Pump", "Draining"),
+        ("Pump › Priming", "Priming"),
+        ("Pump › Draining", "Draining"),
     ]
 
 
@@ -165,7 +165,11 @@ def test_html_opens_no_other_file_or_address(tmp_path):
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
-    assert (text.content.title, text.content.text, text.place.section) == ("Pump", "Seals\n\nReplace it.", "Seals")
+    assert (text.content.title, text.content.text, text.place.section) == (
+        "Pump › Seals",
+        "Seals\n\nReplace it.",
+        "Seals",
+    )
     assert likeness(picture.content.image, blocks(1)) > 0.9
 
 

@@ -18,7 +18,7 @@ from crossfind.search.grouping import group
 from crossfind.search.presentation.reasons import reasons
 from crossfind.search.request import Query
 from crossfind.search.retriever import Retriever
-from crossfind.search.scoring.evidence import Candidate, Evidence, KeywordMatch, Link, LinkMatch, Origin
+from crossfind.search.scoring.evidence import Candidate, CodeMatch, Evidence, KeywordMatch, Link, LinkMatch, Origin
 from tests import fakes
 from tests.making import blocks, put, saved, tone, wav, workshop
 from tests.support import find, ingest, paths
@@ -34,7 +34,7 @@ def shop(library, folder):
 
 def segment(id_, kind="document", modality=Modality.TEXT, **place):
     location = Location(1, 1, "shop/manual.pdf", kind, "pdf", 0, False, False)
-    return Segment(id_, 1, 0, modality, b"", None, "text", None, None, Place(**place), {}, (location,))
+    return Segment(id_, 1, 0, modality, b"", None, "text", None, None, False, None, Place(**place), {}, (location,))
 
 
 def test_grouping_makes_one_hit_of_a_page_and_one_of_a_file():
@@ -52,7 +52,7 @@ def test_grouping_makes_one_hit_of_a_page_and_one_of_a_file():
     [
         (4, KeywordMatch(0.1), (), ["meaning"]),
         (1, KeywordMatch(0.9), (), ["keyword"]),
-        (3, KeywordMatch(1, literals=("e-42",)), (), ["contains “e-42”", "meaning"]),
+        (3, KeywordMatch(1, codes=(CodeMatch("e-42", True, True, 0),)), (), ["contains “e-42”", "meaning"]),
         (
             1,
             KeywordMatch(),
@@ -62,7 +62,10 @@ def test_grouping_makes_one_hit_of_a_page_and_one_of_a_file():
     ],
 )
 def test_reasons_are_made_from_the_evidence(dense, keywords, links, wanted):
-    assert reasons(Candidate(segment(1), (Evidence(Origin.WORDS, dense, keywords, dense, links),), 4), CONFIG) == wanted
+    assert (
+        reasons(Candidate(segment(1), (Evidence(Origin.WORDS, dense, keywords, dense, links=links),), 4), CONFIG)
+        == wanted
+    )
 
 
 def test_a_reranker_gets_the_evidence_and_the_querys_content_and_has_the_last_word(shop):
@@ -74,7 +77,10 @@ def test_a_reranker_gets_the_evidence_and_the_querys_content_and_has_the_last_wo
     shop.pipeline.rerankers.append(prefer_prices)
     assert paths(find(shop, "worn bearing repair", photo))[0] == "guides/bearing-price.txt"
     (words, file), candidates = seen[0][0].clauses, seen[0][1]
-    assert (words.keywords.terms.terms, file.source.read()) == (["worn", "bear", "repair"], photo)
+    assert ([term.stemmed for term in words.keywords.plan.terms.terms], file.source.read()) == (
+        ["worn", "bear", "repair"],
+        photo,
+    )
     assert file.pieces[0].content.image.width > 300
     guide = next(each for each in candidates if "pressing" in (each.segment.text or ""))
     assert (guide.evidence[0].keywords.share, guide.evidence[0].dense > 3, guide.evidence[1].origin) == (

@@ -106,7 +106,7 @@ def test_codes_phrases_accents_and_unspaced_scripts(library, folder):
         "M8×1.25": "a",
         "M8x1": "b",
         "E-42": "c",
-        "valve E-42": "c",
+        "fault E-42": "c",
         "轴承": "c",
         "ポンプ": "c",
         "異音": "c",

@@ -10,6 +10,7 @@ import typer
 
 from crossfind.app.cli import reports
 from crossfind.app.cli.common import AsJson, opened, path, path_argument, show
+from crossfind.app.cli.terminal import printable
 from crossfind.media.source import Source
 from crossfind.search.request import Parameter, Query, parameters
 
@@ -33,8 +34,8 @@ def search(
     with opened(context) as library:
         under = asked["under"] and library.library_path(asked["under"])
         results = library.search(Query.of(asked | {"text": " ".join(asked["text"] or ()).strip(), "under": under}))
-        if results.notice:
-            print(results.notice, file=sys.stderr)
+        for note in filter(None, (results.notice, results.variants_note)):
+            print(printable(note), file=sys.stderr)
         show(results, as_json, lambda found: reports.hits(found.hits, weak))
 
 

@@ -127,7 +127,7 @@ def relocate(
 
 @commands.command()
 def backup(context: typer.Context, file: Annotated[Path, path_argument("FILE")]) -> None:
-    """Write the catalog, the uploads and the ignore file to one new file."""
+    """Write the catalog, the uploads, the ignore file and the glossary to one new file."""
     with opened(context) as library:
         library.backup(file)
         print(f"Wrote {printable(str(file))}")

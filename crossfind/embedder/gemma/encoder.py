@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crossfind.checkpoints import Checkpoint
+from crossfind.embedder.batching import at_once, length_batches, padded
 from crossfind.embedder.encoder import Encoder, Role, States
 from crossfind.embedder.gemma.inputs import (
     FRAMES_PER_BLOCK,
@@ -27,8 +27,6 @@ from crossfind.settings import Settings, cores
 if TYPE_CHECKING:
     from crossfind.embedder.gemma.torch_runtime import TorchRuntime
 
-T = TypeVar("T")
-R = TypeVar("R")
 
 CONTEXT = 8_192  # the trained context; the model runs past it without a word
 
@@ -68,7 +66,7 @@ class GemmaEncoder(Encoder):
     def unload_media_towers(self) -> None:
         self._runtime.unload_media_towers()
 
-    def _token_spans(self, text: str) -> list[tuple[int, int]]:
+    def token_spans(self, text: str) -> list[tuple[int, int]]:
         return self._inputs.token_spans(text)
 
     def states(self, items: Sequence[Item], detail: int) -> list[States]:
@@ -86,7 +84,7 @@ class GemmaEncoder(Encoder):
         sequences = self._sequences(items, role, instruction, detail)
 
         def run(batch: list[int]) -> Floats:
-            ids, mask = _padded([np.array(sequences[index][0], np.int64) for index in batch])
+            ids, mask = padded([np.array(sequences[index][0], np.int64) for index in batch])
             soft = [tokens for index in batch for tokens in sequences[index][1]]
             return self._runtime.backbone(ids, mask, np.concatenate(soft) if soft else None)
 
@@ -103,8 +101,8 @@ class GemmaEncoder(Encoder):
         for item in items:
             heard = sum(len(part.samples) for part in item if isinstance(part, Sound)) // SAMPLES_PER_TOKEN
             _check_length(heard + sum(len(_images(part)) for part in item) * detail * 3 // 4)
-        seen = iter(self._see(_at_once(lambda image: patches(image, detail), images, cores())))
-        heard_tokens = iter(self._hear(_at_once(self._inputs.mel_frames, sounds, cores())))
+        seen = iter(self._see(at_once(lambda image: patches(image, detail), images, cores())))
+        heard_tokens = iter(self._hear(at_once(self._inputs.mel_frames, sounds, cores())))
         return [self._lay_out(item, _prefix(item, role, instruction), seen, heard_tokens) for item in items]
 
     def _lay_out(
@@ -135,7 +133,7 @@ class GemmaEncoder(Encoder):
 
     def _hear(self, sounds: list[Floats]) -> list[Floats]:
         def run(batch: list[int]) -> list[Floats]:
-            features, mask = _padded([sounds[index] for index in batch], FRAMES_PER_BLOCK)
+            features, mask = padded([sounds[index] for index in batch], FRAMES_PER_BLOCK)
             blocks = (len(batch), -1, FRAMES_PER_BLOCK)
             heard = self._runtime.audio(features.reshape(*blocks, features.shape[-1]), mask.reshape(blocks))
             return [row[real[::FRAMES_PER_TOKEN]] for row, real in zip(heard, mask, strict=True)]
@@ -148,29 +146,9 @@ class GemmaEncoder(Encoder):
     ) -> list[Floats]:
         """Run batches of indices, and put their rows back in the indices' order."""
         batches = list(batches)
-        outputs = zip(batches, _at_once(run, batches, self._runtime.streams(tower)), strict=True)
+        outputs = zip(batches, at_once(run, batches, self._runtime.streams(tower)), strict=True)
         rows = {index: row for batch, output in outputs for index, row in zip(batch, output, strict=True)}
         return [rows[index] for index in range(len(rows))]
-
-
-def _at_once(work: Callable[[T], R], inputs: Sequence[T], threads: int) -> list[R]:
-    """Resizing, FFTs and the runtimes all release the interpreter lock."""
-    if min(threads, len(inputs)) <= 1:
-        return list(map(work, inputs))
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, inputs))
-
-
-def length_batches(lengths: Sequence[int], most_tokens: int) -> Iterator[list[int]]:
-    """Group indices so that a batch holds at most `most_tokens`, and at most a quarter of any row is padding."""
-    batch: list[int] = []
-    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
-        if batch and (lengths[batch[0]] * (len(batch) + 1) > most_tokens or lengths[index] < 0.75 * lengths[batch[0]]):
-            yield batch
-            batch = []
-        batch.append(index)
-    if batch:
-        yield batch
 
 
 def _check_length(tokens: int) -> None:
@@ -184,14 +162,6 @@ def _alike(shapes: Sequence[object], size: int) -> Iterator[list[int]]:
         groups[shape].append(index)
     for group in groups.values():
         yield from (group[start : start + size] for start in range(0, len(group), size))
-
-
-def _padded(rows: Sequence[NDArray[Any]], multiple: int = 1) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-    lengths = np.array([len(row) for row in rows])
-    mask = np.arange(-(-lengths.max() // multiple) * multiple) < lengths[:, None]
-    padded = np.zeros((*mask.shape, *rows[0].shape[1:]), rows[0].dtype)
-    padded[mask] = np.concatenate(rows)
-    return padded, mask
 
 
 def _images(part: object) -> tuple[Any, ...]:

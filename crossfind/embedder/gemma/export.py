@@ -17,40 +17,7 @@ from torch.export import Dim
 
 from crossfind.embedder.gemma.inputs import FRAMES_PER_BLOCK, PATCH, POOLING, Tower
 from crossfind.embedder.gemma.towers import load_tower
-
-# Seven bits: without VNNI, x86 adds pairs of 8 x 8-bit products in 16 bits, and full-range weights saturate that.
-WEIGHT_RANGE = 63
-
-
-def _operator(
-    name: str, inputs: list[Tensor], shape: Any, dtype: torch.dtype = torch.float32, **attributes: Any
-) -> Tensor:
-    return torch.onnx.ops.symbolic(
-        name, inputs, attributes, dtype=dtype, shape=shape, version=1 if "::" in name else None
-    )
-
-
-class Int8Linear(nn.Module):
-    """A linear layer with one scale for each output channel and one for each token.
-
-    ONNX Runtime's own dynamic quantisation has one scale for all tokens. A few outlier tokens then cost the others
-    their precision (photos fall to cosine 0.91), and a vector depends on its neighbours in the batch.
-    """
-
-    def __init__(self, weight: Tensor) -> None:
-        super().__init__()
-        scale = weight.abs().amax(1).clamp(min=1e-12) / WEIGHT_RANGE
-        self.weight = nn.Buffer((weight / scale[:, None]).round().to(torch.int8).T.contiguous())
-        self.scale = nn.Buffer(scale)
-
-    def forward(self, states: Tensor) -> Tensor:
-        rows = states.reshape(-1, states.shape[-1])
-        step = torch.maximum(rows.amax(1), -rows.amin(1)).clamp(min=1e-12) / 127
-        zero = torch.tensor(128, dtype=torch.uint8)
-        levels = _operator("QuantizeLinear", [rows, step, zero.expand(rows.shape[0])], rows.shape, torch.uint8, axis=0)
-        inputs = [levels, self.weight, torch.tensor(1.0), self.scale, zero]
-        product = _operator("com.microsoft::MatMulIntegerToFloat", inputs, (rows.shape[0], self.weight.shape[1]))
-        return (product * step[:, None]).reshape(*states.shape[:-1], self.weight.shape[1])
+from crossfind.embedder.int8 import Int8Linear, export_graph, operator
 
 
 class FusedNorm(nn.Module):
@@ -69,7 +36,7 @@ def _fused_attention(
 ) -> tuple[Tensor, None]:
     """Unmasked attention as one operator that never holds the whole score matrix."""
     inputs = [states.transpose(1, 2).flatten(2) for states in (query, key, value)]
-    return _operator(
+    return operator(
         "com.microsoft::MultiHeadAttention", inputs, inputs[0].shape, num_heads=query.shape[1], scale=scaling
     ), None
 
@@ -108,15 +75,7 @@ def export(folder: Path, tower: Tower, target: Path) -> None:
     else:
         example = torch.zeros(1, 5, FRAMES_PER_BLOCK, 128), torch.ones(1, 5, FRAMES_PER_BLOCK, dtype=torch.bool)
         shapes = ({1: Dim.DYNAMIC},) * 2
-    torch.onnx.export(
-        module,
-        example,
-        target / "model.onnx",
-        dynamic_shapes=shapes,
-        opset_version=23,
-        external_data=True,
-        verbose=False,
-    )
+    export_graph(module, example, shapes, target)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from crossfind import checkpoints, memory
 from crossfind.embedder.gemma.inputs import SOFT, Tower
-from crossfind.errors import UnavailableError
+from crossfind.embedder.sessions import open_session
 from crossfind.model.content import Floats, Ids
 from crossfind.settings import cores
 
@@ -63,7 +63,7 @@ class OnnxRuntime:
     def _run(self, tower: Tower, **inputs: NDArray[Any]) -> Floats:
         key = tower, self._threads(tower)
         with self._loading[tower]:
-            session = self._sessions.get(key) or _open_session(self._export(tower) / "model.onnx", key[1])
+            session = self._sessions.get(key) or open_session(self._export(tower) / "model.onnx", key[1])
             self._sessions[key] = session
         output: Floats = session.run(None, inputs)[0]
         return output
@@ -73,17 +73,3 @@ class OnnxRuntime:
         return checkpoints.built(
             self._exports / tower, message, "crossfind.embedder.gemma.export", str(self._checkpoint.folder), tower
         )
-
-
-def _open_session(path: Path, threads: int) -> Any:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()  # for Windows, whose tracing has no variable
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.enable_mem_pattern = False  # a plan is kept for every input shape, and ours are endless
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # free the cores between runs
-    try:
-        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    except Exception as error:
-        raise UnavailableError(f"could not load {path}; delete its folder to have it made again: {error}") from error

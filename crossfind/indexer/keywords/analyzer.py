@@ -22,6 +22,11 @@ _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u200b-\u200d\ud8
 _PLAIN = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "×": "x", "’": "'"} | dict.fromkeys("‐‑‒–—−", "-")
 )
+SHORTEST_CODE = 5  # a shorter one is found by its tokens alone
+_LONGEST_CODE = 60
+_CODE_WORD = r"(?=[a-z_./:-]{0,20}\d)[a-z\d]++(?:[-_./:][a-z\d]++)*+"
+_CODE_RUN = re.compile(rf"(?<![a-z\d])(?:[a-z]{{1,3}} (?=\d{{3}}))?{_CODE_WORD}(?: {_CODE_WORD}){{0,5}}")
+_SEPARATORS = re.compile(r"[\W_]+")
 _local = threading.local()  # a stemmer is not thread-safe
 
 
@@ -48,3 +53,17 @@ def stems(folded: list[str]) -> list[str]:
 
 def tokens(text: str) -> list[str]:
     return stems(words(text))
+
+
+def squeezed(code: str) -> str:
+    """A code as it is the same however its separators are typed."""
+    return _SEPARATORS.sub("", code)
+
+
+def codes(text: str) -> list[str]:
+    """Whatever could be a part number, squeezed: each word with a digit, and each run of such words."""
+    found: list[str] = []
+    for run in _CODE_RUN.findall(fold(text)):
+        own = [squeezed(word) for word in run.split(" ")]
+        found += own if len(own) == 1 else [*own, "".join(own), *([own[0] + own[1]] if own[2:] else ())]
+    return [code for code in dict.fromkeys(found) if SHORTEST_CODE <= len(code) <= _LONGEST_CODE and not code.isalpha()]

@@ -14,6 +14,7 @@ _LONGEST_WORD = 30
 class Entry(NamedTuple):
     fields: list[list[str]]  # tokens, by `Field`
     words: set[str]  # for the vocabulary
+    codes: list[str]
 
 
 def entry_of(segment: Segment) -> Entry:
@@ -25,7 +26,12 @@ def entry_of(segment: Segment) -> Entry:
     else:
         written[Field.TEXT] = segment.words
         if segment.text:
-            written |= {Field.HEADING: segment.place.section or "", Field.TITLE: segment.title or ""}
+            title = (segment.title or "").removesuffix(segment.heading or "")
+            # A table's own title is all the heading that its rows have, and says no more of one than of another.
+            written[Field.TITLE] = title or (segment.place.section or "") * segment.is_row
+            written[Field.HEADING] = segment.heading or (segment.place.section or "") * (not segment.is_row)
     words = [analyzer.words(text) if text else [] for text in written.values()]
     plain = {word for word in set().union(*words) if 2 < len(word) <= _LONGEST_WORD and word.isalpha()}
-    return Entry([analyzer.stems(own) for own in words], plain)
+    return Entry(
+        [analyzer.stems(own) for own in words], plain, analyzer.codes(written[Field.TEXT] or written[Field.NAME])
+    )

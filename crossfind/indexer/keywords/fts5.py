@@ -9,6 +9,7 @@ import math
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
@@ -31,15 +32,16 @@ _LAYOUT = 1  # raise it with any change to the tables, or to what `entries` puts
 _COLUMNS = [field.name.lower() for field in Field]
 _TABLES = {
     "words": f"CREATE VIRTUAL TABLE words USING fts5({', '.join(_COLUMNS)}, tags, tokenize='ascii')",
+    "codes": "CREATE VIRTUAL TABLE codes USING fts5(squeezed, tokenize='trigram')",
     "facts": "CREATE TABLE facts (id INTEGER PRIMARY KEY, asset INTEGER, modified INTEGER)",
     "usage": "CREATE TABLE usage (id INTEGER PRIMARY KEY, length INTEGER, words TEXT)",  # to take a segment out again
     "vocabulary": "CREATE TABLE vocabulary (word TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID",
     "state": "CREATE TABLE state AS SELECT NULL AS number, NULL AS token, 0 AS size, 0 AS length",
 }
 _BM25 = "bm25(words, 1, 2, 0.3, 1, 0.5, 0)"  # by column; this only chooses candidates, which are then scored exactly
-_SEARCHED = "{text name}: "
 _LISTED = "(SELECT value FROM json_each(?))"
 _SLOW_COUNT = 2_000
+_MOST_HOLDERS = 20_000  # of one code, which by then is the name of a machine
 
 
 class Fts5Index(KeywordIndex):
@@ -57,12 +59,21 @@ class Fts5Index(KeywordIndex):
     def scrub(self) -> None:
         """FTS5 only marks a deletion. Merging its segments, with secure_delete on, drops the words for good."""
         self.sync()
-        self._use(
-            lambda db: db.executescript("INSERT INTO words(words) VALUES ('optimize'); PRAGMA wal_checkpoint(TRUNCATE)")
-        )
+        merges = "".join(f"INSERT INTO {table}({table}) VALUES ('optimize');" for table in ("words", "codes"))
+        self._use(lambda db: db.executescript(f"{merges} PRAGMA wal_checkpoint(TRUNCATE)"))
 
     def search(self, lookup: Lookup, scope: Filter, count: int) -> list[Found]:
-        return self._use(lambda db: _matching(db, lookup, scope, count))
+        match = (" AND " if lookup.needs_all else " OR ").join(map(_any_of, lookup.terms))
+        return self._use(lambda db: _matching(db, match, scope, count, is_ranked=not lookup.needs_all))
+
+    def search_code(self, part: str, scope: Filter, count: int) -> list[Found]:
+        def holders(db: sqlite3.Connection) -> list[Found]:
+            query = "SELECT rowid FROM codes WHERE codes MATCH ? ORDER BY rowid DESC LIMIT ?"
+            ids = frozenset(id_ for (id_,) in db.execute(query, [_quoted(part), _MOST_HOLDERS]))
+            within = replace(scope, segments=ids if scope.segments is None else ids & scope.segments)
+            return _matching(db, None, within, count, is_ranked=False) if ids else []
+
+        return self._use(holders)
 
     def statistics(self, terms: Iterable[str]) -> Statistics:
         def count(db: sqlite3.Connection) -> Statistics:
@@ -91,9 +102,7 @@ class Fts5Index(KeywordIndex):
     def _frequency(self, db: sqlite3.Connection, term: str, size: int) -> int:
         counted_at, count = self._common.get(term, (0, 0))
         if not math.isclose(counted_at, size, rel_tol=0.05):
-            (count,) = db.execute(
-                "SELECT count(*) FROM words WHERE words MATCH ?", [_SEARCHED + _quoted(term)]
-            ).fetchone()
+            (count,) = db.execute("SELECT count(*) FROM words WHERE words MATCH ?", [_quoted(term)]).fetchone()
             if count > _SLOW_COUNT:  # and its weight barely moves
                 self._common[term] = size, count
         return count
@@ -135,7 +144,7 @@ def _cursor(db: sqlite3.Connection) -> Cursor | None:
 
 
 def _insert(db: sqlite3.Connection, segments: list[Segment]) -> None:
-    rows, facts, usage, tags, counts = [], [], [], {}, Counter[str]()
+    rows, facts, usage, codes, tags, counts = [], [], [], [], {}, Counter[str]()
     for segment in sorted(segments, key=lambda segment: segment.id):
         if any((entry := entry_of(segment)).fields):
             if segment.asset_id not in tags:
@@ -144,8 +153,10 @@ def _insert(db: sqlite3.Connection, segments: list[Segment]) -> None:
             rows.append((segment.id, *map(" ".join, entry.fields), " ".join([tags[segment.asset_id], *cells])))
             facts.append((segment.id, segment.asset_id, segment.locations[0].modified))
             usage.append((segment.id, len(entry.fields[Field.TEXT]), " ".join(entry.words)))
+            codes += [(segment.id, f" {' '.join(entry.codes)} ")] if entry.codes else []
             counts.update(entry.words)
     db.executemany(f"INSERT INTO words (rowid, {', '.join(_COLUMNS)}, tags) VALUES (?{', ?' * len(_COLUMNS)}, ?)", rows)
+    db.executemany("INSERT INTO codes (rowid, squeezed) VALUES (?, ?)", codes)
     db.executemany("INSERT INTO facts VALUES (?, ?, ?)", facts)
     db.executemany("INSERT INTO usage VALUES (?, ?, ?)", usage)
     db.executemany(
@@ -156,7 +167,7 @@ def _insert(db: sqlite3.Connection, segments: list[Segment]) -> None:
 
 def _delete(db: sqlite3.Connection, segment_ids: list[int]) -> None:
     gone = db.execute(f"DELETE FROM usage WHERE id IN {_LISTED} RETURNING *", [json.dumps(segment_ids)]).fetchall()
-    for table in ("words", "facts"):
+    for table in ("words", "codes", "facts"):
         db.executemany(f"DELETE FROM {table} WHERE rowid = ?", (row[:1] for row in gone))
     counts = Counter(word for _, _, words in gone for word in words.split()).items()
     db.executemany("DELETE FROM vocabulary WHERE word = ? AND count <= ?", counts)
@@ -164,17 +175,16 @@ def _delete(db: sqlite3.Connection, segment_ids: list[int]) -> None:
     db.execute("UPDATE state SET size = size - ?, length = length - ?", [len(gone), sum(row[1] for row in gone)])
 
 
-def _matching(db: sqlite3.Connection, lookup: Lookup, scope: Filter, count: int) -> list[Found]:
-    match = (" AND " if lookup.needs_all else " OR ").join(map(_quoted, lookup.terms))
+def _matching(db: sqlite3.Connection, match: str | None, scope: Filter, count: int, is_ranked: bool) -> list[Found]:
+    """With no `match`, the scope must list its segments."""
     choices = [*scope.tags, *([] if scope.assets is None else [{f"asset:{asset}" for asset in scope.assets}])]
     if not all(choices):
         return []
-    clauses = ["words MATCH ?"]
-    values: list[object] = [
-        " AND ".join([f"{_SEARCHED}({match})", *(f"tags:({' OR '.join(map(_tag, tags))})" for tags in choices)])
-    ]
+    parts = [*([f"({match})"] if match else []), *(f"tags:({' OR '.join(map(_tag, tags))})" for tags in choices)]
+    clauses = ["words MATCH ?"] if parts else []
+    values: list[object] = [" AND ".join(parts)] if parts else []
     lists = {
-        "+id IN": scope.segments,
+        "+id IN" if match else "words.rowid IN" if parts else "id IN": scope.segments,
         "+id NOT IN": scope.without_segments or None,
         "asset NOT IN": scope.without_assets or None,
     }
@@ -185,9 +195,14 @@ def _matching(db: sqlite3.Connection, lookup: Lookup, scope: Filter, count: int)
     if scope.modified:
         clauses.append("modified >= ? AND modified < ?")
         values += scope.modified
-    score, order = ("0", "words.rowid DESC") if lookup.needs_all else (f"-{_BM25}", "3 DESC, words.rowid")
-    query = f"SELECT id, asset, {score} FROM words CROSS JOIN facts ON id = words.rowid WHERE {' AND '.join(clauses)}"
-    return list(map(Found._make, db.execute(f"{query} ORDER BY {order} LIMIT {count}", values)))
+    tables, key = ("words CROSS JOIN facts ON id = words.rowid", "words.rowid") if parts else ("facts", "id")
+    score, order = (f"-{_BM25}", f"3 DESC, {key}") if is_ranked else ("0", f"{key} DESC")
+    query = f"SELECT id, asset, {score} FROM {tables} WHERE {' AND '.join(clauses)} ORDER BY {order} LIMIT {count}"
+    return list(map(Found._make, db.execute(query, values)))
+
+
+def _any_of(forms: tuple[str, ...]) -> str:
+    return f"({' OR '.join(map(_quoted, forms))})"
 
 
 def _quoted(term: str) -> str:

@@ -25,7 +25,7 @@ class Field(IntEnum):
 class Lookup(NamedTuple):
     """Segments that hold any of the terms, best first, or all of them, newest first."""
 
-    terms: tuple[str, ...]
+    terms: tuple[tuple[str, ...], ...]  # each as the forms that it may take
     needs_all: bool  # which needs no pass over every match
 
 
@@ -73,6 +73,10 @@ class KeywordIndex(ABC):
 
     @abstractmethod
     def search(self, lookup: Lookup, scope: Filter, count: int) -> list[Found]: ...
+
+    @abstractmethod
+    def search_code(self, part: str, scope: Filter, count: int) -> list[Found]:
+        """Segments with a code that has this squeezed part. A space at an end stands for that end of the code."""
 
     @abstractmethod
     def statistics(self, terms: Iterable[str]) -> Statistics: ...

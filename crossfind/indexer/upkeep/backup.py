@@ -1,4 +1,4 @@
-"""A backup is a zip of the catalog, always as SQLite, the uploads and the home's ignore file.
+"""A backup is a zip of the catalog, always as SQLite, the uploads, and the home's ignore file and glossary.
 
 The indexes are rebuilt from it.
 """
@@ -17,6 +17,7 @@ from crossfind.catalog.copying import copy
 from crossfind.catalog.database import Catalog, sqlite_file
 from crossfind.catalog.roots import UPLOADS
 from crossfind.errors import BadRequestError, DamagedCatalogError, NotFoundError
+from crossfind.indexer.home import GLOSSARY_FILE
 from crossfind.indexer.sources import roots
 from crossfind.indexer.sources.ignore_files import HOME_IGNORE_FILE
 from crossfind.indexer.staging import clear_beside, staging
@@ -25,6 +26,7 @@ from crossfind.media.source import decode
 from crossfind.settings import Settings
 
 _CATALOG = "catalog.db"
+_LISTS = HOME_IGNORE_FILE, GLOSSARY_FILE
 
 
 def serving_lock(home: Path) -> FileLock:
@@ -44,7 +46,7 @@ def backup(catalog: Catalog, target: Path) -> None:
         with closing(Catalog(folder)) as snapshot:
             copy(catalog, snapshot)
         # The uploads after the snapshot, so that the backup has all that the snapshot names.
-        own = [*sorted((home / UPLOADS).glob("[!.]*/*")), *home.glob(HOME_IGNORE_FILE)]
+        own = [*sorted((home / UPLOADS).glob("[!.]*/*")), *(path for name in _LISTS for path in home.glob(name))]
         with open(folder / "backup.zip", "xb", opener=_private) as stream:
             with zipfile.ZipFile(stream, "w", strict_timestamps=False) as archive:
                 archive.write(folder / _CATALOG, _CATALOG)
@@ -56,11 +58,12 @@ def backup(catalog: Catalog, target: Path) -> None:
 
 
 def restore(settings: Settings, source: Path, replace: bool) -> None:
-    """It needs no working library. Uploads and ignore lines that the backup lacks are kept."""
+    """It needs no working library. Uploads, ignore lines and glossary lines that the backup lacks are kept."""
     home = settings.home
     with staging(home, home) as folder, _unpacked(source, folder) as snapshot, _target(settings, replace) as catalog:
         with catalog.lock("ingest"), catalog.lock(UPLOADS_LOCK):
-            _merge_ignore_file(folder / HOME_IGNORE_FILE, home / HOME_IGNORE_FILE)
+            for name in _LISTS:
+                _merge_lines(folder / name, home / name)
             _put_uploads_back(folder / UPLOADS, home)
             copy(snapshot, catalog)
         catalog.scrub()
@@ -122,7 +125,7 @@ def _put_uploads_back(saved: Path, home: Path) -> None:
                     Path(shutil.move(upload, near / "upload")).replace(target)
 
 
-def _merge_ignore_file(saved: Path, present: Path) -> None:
+def _merge_lines(saved: Path, present: Path) -> None:
     """The backup's lines go first, so that what the home says now has the last word."""
     if saved.exists() and present.exists():
         own = decode(present.read_bytes()).splitlines()

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from crossfind.errors import UnreadableError, UnsupportedError
-from crossfind.media import formats, limits, secrets
+from crossfind.media import formats, limits, secrets, sections
 from crossfind.media.decoding import stills
-from crossfind.media.passages import one_line, passages
+from crossfind.media.passages import one_line, unwrapped
 from crossfind.media.pieces import Notice, Pieces, Reader
 from crossfind.media.source import Source
 from crossfind.media.workers import explained, pulse
@@ -24,6 +24,8 @@ class Prose:
     text: str
     place: Place
     title: str | None = None
+    headings: tuple[str, ...] = ()  # that it is under, outermost first
+    is_pointer: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ class Compound(Reader):
             if isinstance(block, Embedded):
                 yield from self._read_embedded(block, next(indices), stage)
             elif stage is Stage.WORDS:
-                yield from passages(block.text, block.place, block.title)
+                text = unwrapped(block.text)
+                yield from sections.pieces(text, block.place, block.title, block.headings, is_pointer=block.is_pointer)
 
     def embedded(self, index: int) -> Source:
         files = (block for block in self.blocks() if isinstance(block, Embedded))

@@ -11,17 +11,17 @@ from xml.etree import ElementTree
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crossfind.media import sections
 from crossfind.media.passages import one_line
 from crossfind.media.readers.compound import Blocks, Compound, Embedded, Prose, check_unpacked
 from crossfind.media.source import decode
 from crossfind.model.place import Place
 
 _SELF_CLOSED = re.compile(r"<(?:title|script|style)\b[^<>]*/>")
-_HEADINGS = {"h1", "h2", "h3", "h4"}
+_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+_POINTING = 0.6  # of a section's text in links to places in a page, which makes it a table of contents
 _BREAKS = (
-    dict.fromkeys(
-        [*_HEADINGS, "h5", "h6", "p", "table", "ul", "ol", "dl", "pre", "blockquote", "section", "article"], "\n\n"
-    )
+    dict.fromkeys([*_HEADINGS, "p", "table", "ul", "ol", "dl", "pre", "blockquote", "section", "article"], "\n\n")
     | dict.fromkeys(
         ["div", "li", "tr", "br", "dt", "dd", "caption", "figcaption", "header", "footer", "nav", "aside", "option"],
         "\n",
@@ -36,16 +36,24 @@ def html_blocks(html: str, title: str | None = None, load: Callable[[str], bytes
     heading = tree.css_first("title") or tree.css_first("h1")
     title = title or (heading.text() if heading else None)
     tree.strip_tags(["script", "style", "template", "noscript", "title"])
-    place, held, has_body = Place(anchor=1), [], False
+    place, held, has_body, path, linked = Place(anchor=1), list[str](), False, dict[int, str](), 0
+
+    def prose() -> Prose:
+        text = "".join(held)
+        return Prose(text, place, title, tuple(path.values()), linked > _POINTING * len("".join(text.split())))
+
     for node, in_cell, in_heading in _walk(tree.body):
         if isinstance(node, str):
             held.append(node)
             has_body |= not in_heading and bool(node.strip())
         elif node.tag in _HEADINGS and not in_cell:
             if has_body:
-                yield Prose("".join(held), place, title)
-                place, held, has_body = Place(anchor=(place.anchor or 0) + 1), [], False
-            place = place._replace(section=one_line(node.text()))
+                yield prose()
+                place, held, has_body, linked = Place(anchor=(place.anchor or 0) + 1), [], False, 0
+            section = one_line(node.text())
+            place, path = place._replace(section=section), sections.under(path, int(node.tag[1]), section or "")
+        elif node.tag == "a" and not in_heading and "#" in (node.attributes.get("href") or ""):
+            linked += len("".join(node.text().split()))
         elif node.tag == "img":
             held.append(f" {node.attributes.get('alt') or ''} ")
             address = node.attributes.get("src") or ""
@@ -53,7 +61,7 @@ def html_blocks(html: str, title: str | None = None, load: Callable[[str], bytes
                 yield Embedded(
                     "picture.svg" if "svg" in address[:20] or address.endswith(".svg") else "picture", data, place
                 )
-    yield Prose("".join(held), place, title)
+    yield prose()
 
 
 def html_text(html: str) -> str:

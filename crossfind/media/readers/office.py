@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from crossfind.media import limits
+from crossfind.media import limits, sections
 from crossfind.media.passages import one_line
 from crossfind.media.readers.compound import Blocks, Compound, Embedded, Prose, check_unpacked
 from crossfind.media.readers.markup import html_blocks
@@ -53,7 +53,7 @@ class PowerPoint(Compound):
             texts = list(_shape_texts(slide.shapes))
             if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame):
                 texts.append(notes.text)
-            yield Prose("\n\n".join(texts), place, title)
+            yield Prose("\n\n".join(texts), place, title, (heading or "",))
             for link in slide.part.rels.values():
                 if link.reltype.endswith(("/image", "/media")) and not link.is_external:
                     yield Embedded(link.target_part.partname.filename, link.target_part.blob, place)
@@ -85,10 +85,25 @@ class OpenDocument(Compound):
             lines = sheet.get_elements(
                 f"descendant::*[self::text:h or self::text:p or self::table:table-row]{outermost}"
             )
-            yield Prose("\n\n".join(map(_odf_text, lines)), place, document.meta.title)
+            yield from _odf_sections(lines, place, document.meta.title)
             for image in sheet.get_images():
                 if image.url in stored and isinstance(data := document.get_part(image.url), bytes):
                     yield Embedded(image.url, data, place)
+
+
+def _odf_sections(elements: list[Any], place: Place, title: str | None) -> Iterator[Prose]:
+    held, has_body, path = "", False, dict[int, str]()
+    for element in elements:
+        text = _odf_text(element)
+        if element.tag == "text:h":
+            if has_body:
+                yield Prose(held, place, title, tuple(path.values()))
+                held, has_body = "", False
+            place, path = place._replace(section=one_line(text)), sections.under(path, int(element.level or 1), text)
+        else:
+            has_body |= bool(text.strip())
+        held += text + ("\n" if element.tag == "table:table-row" else "\n\n")
+    yield Prose(held, place, title, tuple(path.values()))
 
 
 def _odf_text(element: Any) -> str:

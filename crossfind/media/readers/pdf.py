@@ -1,9 +1,9 @@
 """PDF: each page's text, its picture where it has figures or no text, and OCR of what the text layer lacks."""
 
-import bisect
 import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
 import pypdfium2 as pdfium
 from PIL.Image import Image
@@ -11,9 +11,11 @@ from pypdfium2 import raw
 
 from crossfind.errors import UnreadableError
 from crossfind.media import limits
-from crossfind.media.passages import one_line, passages
+from crossfind.media.layout.pages import OCR_SIZE_ERROR, DocumentReader, Page, plain_pieces
+from crossfind.media.passages import one_line
 from crossfind.media.pieces import Pieces, Reader
 from crossfind.media.readers.images import picture_pieces
+from crossfind.media.readers.pdf_text import cells_by_direction
 from crossfind.media.workers import pulse
 from crossfind.model.content import TOKEN_SIDE
 from crossfind.model.place import Place
@@ -25,20 +27,33 @@ _SCAN_CHARACTERS = 200  # a stamp, header or watermark is shorter; a page of tex
 
 class Pdf(Reader):
     def words(self) -> Pieces:
-        for page, place, title in self._pages():
-            yield from passages(_text(page), place, title)
+        def pages() -> Iterator[Page]:
+            for page, place in self._pages(document):
+                (height, cells), *turned = cells_by_direction(page) or [(1, [])]
+                yield Page(place, height, cells, [own for _, own in turned], bookmarks.get(place.page or 0, ()))
+
+        with self._document() as document:
+            bookmarks = _bookmarks(document)
+            yield from DocumentReader(_title(document)).pieces(pages())
 
     def media(self) -> Pieces:
         detail = self.options.detail
-        for page, place, _ in self._pages():
-            if _has_images(page) or _has_drawing(page) or not _text(page).strip():
-                yield from picture_pieces(_render(page, 4 * detail * TOKEN_SIDE**2), place, detail)
+        with self._document() as document:
+            for page, place in self._pages(document):
+                if _has_images(page) or _has_drawing(page) or not _text(page).strip():
+                    yield from picture_pieces(_render(page, 4 * detail * TOKEN_SIDE**2), place, detail)
 
     def scans(self) -> Pieces:
-        return self._recognised(scanned=True)
+        with self._document() as document:
+            bookmarks, scanned = _bookmarks(document), self._recognised(document, scanned=True)
+            pages = (replace(page, bookmarks=bookmarks.get(page.place.page or 0, ())) for page in scanned)
+            yield from DocumentReader(_title(document), OCR_SIZE_ERROR).pieces(pages)
 
     def ocr(self) -> Pieces:
-        return self._recognised(scanned=False)
+        with self._document() as document:
+            title = _title(document)
+            for page in self._recognised(document, scanned=False):
+                yield from plain_pieces(page.cells, page.place, title)
 
     def extent(self) -> float:
         with self._document() as document:
@@ -48,10 +63,10 @@ class Pdf(Reader):
         with self._document() as document:
             return _render(document[(place.page or 1) - 1], pixels)
 
-    def _recognised(self, scanned: bool) -> Pieces:
+    def _recognised(self, document: pdfium.PdfDocument, scanned: bool) -> Iterator[Page]:
         from crossfind.media.recognition import ocr
 
-        for page, place, title in self._pages(int(self.options.after)):
+        for page, place in self._pages(document, int(self.options.after)):
             text = _text(page)
             if (len(text) < _SCAN_CHARACTERS) != scanned or not (_has_images(page) or (scanned and _has_drawing(page))):
                 continue
@@ -61,21 +76,14 @@ class Pdf(Reader):
                 continue  # the scanner has done its own OCR
             for run in runs:  # in memory only: text that is known already need not be recognised
                 raw.FPDFTextObj_SetTextRenderMode(run, hidden)
-            yield from ocr.pieces(_render(page, ocr.PIXELS), place, title, known=text)
+            image = _render(page, ocr.PIXELS)
+            yield Page(place, image.height, ocr.cells(image, known=text))
 
-    def _pages(self, first: int = 0) -> Iterator[tuple[pdfium.PdfPage, Place, str | None]]:
-        with self._document() as document:
-            title, outline = _title(document), _outline(document)
-            starts = sorted(outline)
-            for index in range(first, len(document)):
-                pulse()
-                before = bisect.bisect_right(starts, index)
-                section = outline[starts[before - 1]] if before else None
-                place = Place(
-                    page=index + 1, label=one_line(document.get_page_label(index)), section=section, anchor=index + 1
-                )
-                with closing(document[index]) as page:
-                    yield page, place, title
+    def _pages(self, document: pdfium.PdfDocument, first: int = 0) -> Iterator[tuple[pdfium.PdfPage, Place]]:
+        for index in range(first, len(document)):
+            pulse()
+            with closing(document[index]) as page:
+                yield page, Place(page=index + 1, label=one_line(document.get_page_label(index)), anchor=index + 1)
 
     @contextmanager
     def _document(self) -> Iterator[pdfium.PdfDocument]:
@@ -103,13 +111,13 @@ def _title(document: pdfium.PdfDocument) -> str | None:
     return title if title and title.casefold() in " ".join(_text(document[0]).casefold().split()) else None
 
 
-def _outline(document: pdfium.PdfDocument) -> dict[int, str | None]:
-    """The first heading on each page that has one."""
-    headings: dict[int, str | None] = {}
+def _bookmarks(document: pdfium.PdfDocument) -> dict[int, list[tuple[int, str]]]:
+    """The depth and title of each, by page."""
+    found: dict[int, list[tuple[int, str]]] = {}
     for bookmark in document.get_toc():
         if (target := bookmark.get_dest()) and (index := target.get_index()) is not None:
-            headings.setdefault(index, one_line(bookmark.get_title()))
-    return headings
+            found.setdefault(index + 1, []).append((bookmark.level, one_line(bookmark.get_title()) or ""))
+    return found
 
 
 def _has_images(page: pdfium.PdfPage) -> bool:

@@ -1,5 +1,6 @@
 """Read the text in a picture, with RapidOCR's bundled Latin and Chinese models."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -9,7 +10,9 @@ from PIL import ImageOps
 from PIL.Image import Image
 
 from crossfind.errors import UnavailableError
-from crossfind.media.passages import passages
+from crossfind.media.layout.pages import plain_pieces
+from crossfind.media.layout.rows import Cell, Word, cells_of
+from crossfind.media.passages import clean
 from crossfind.media.pieces import Piece
 from crossfind.media.workers import pulse
 from crossfind.model.place import Place
@@ -22,27 +25,46 @@ _DETECT_SIDE = 1_280
 _CONFIDENT = 0.8
 
 
-def pieces(image: Image, place: Place, title: str | None = None, known: str = "") -> Iterator[Piece]:
-    """Passages of the picture's text, less the lines that are `known` already."""
+def pieces(image: Image, place: Place) -> Iterator[Piece]:
+    """Passages of the picture's text."""
+    return plain_pieces(cells(image), place)
+
+
+def cells(image: Image, known: str = "") -> list[Cell]:
+    """The picture's lines of text, less those that are `known` already."""
     pulse()
-    known = "".join(known.casefold().split())
-    new = [line for line in lines(image) if "".join(line.casefold().split()) not in known]
-    return passages("\n".join(new), place, title)
-
-
-def lines(image: Image) -> list[str]:
-    engine = _engine()
-    if _boxes(image, _PEEK_SIDE) is None:
+    if _boxes(image, _PEEK_SIDE) is None or (outlines := _boxes(image, _DETECT_SIDE)) is None:
         return []
-    boxes = _boxes(image, _DETECT_SIDE)
-    if boxes is None:
-        return []
+    known, found = "".join(known.casefold().split()), rapidocr_recognise(_engine(), _bgr(image), outlines)
+    slope = _slope(outlines)
     # A stray glyph or two is what textures and wheels are read as; in Chinese, two are a word.
     return [
-        text
-        for text, score in rapidocr_recognise(engine, _bgr(image), boxes)
-        if score >= _CONFIDENT and len(text.strip().encode()) > 3
+        cell
+        for outline, (text, score) in zip(outlines, found, strict=True)
+        if score >= _CONFIDENT and len(text.strip().encode()) > 3 and "".join(text.casefold().split()) not in known
+        for cell in cells_of(_words(clean(text), outline, slope, image.size))
     ]
+
+
+def _slope(outlines: Any) -> float:
+    """Of the lines, on a page that was scanned askew. An outline's corners run clockwise from the top left."""
+    run, rise = (outlines[:, 1] - outlines[:, 0]).T
+    return float(np.median(rise[run > run.max() / 2] / run[run > run.max() / 2])) if run.max() > 0 else 0
+
+
+def _words(text: str, outline: Any, slope: float, size: tuple[int, int]) -> Iterator[Word]:
+    """Each word takes its characters' share of the line."""
+    top_left, top_right, bottom_right, bottom_left = outline
+    height = float(np.linalg.norm(bottom_left - top_left))
+    middle = float(outline[:, 1].mean() - slope * outline[:, 0].mean())
+    for found in re.finditer(r"\.{4,}|(?:(?!\.{4})\S)+", text):
+        shares = np.array(found.span())[:, None] / len(text)
+        corners = np.concatenate(
+            [top_left + shares * (top_right - top_left), bottom_left + shares * (bottom_right - bottom_left)]
+        )
+        (left, top), (right, bottom) = corners.min(0).tolist(), corners.max(0).tolist()
+        box = left / size[0], top / size[1], right / size[0], bottom / size[1]
+        yield Word(found[0], left, middle - 0.4 * height, right, middle + 0.4 * height, height, False, box)
 
 
 def _boxes(image: Image, side: int) -> Any:

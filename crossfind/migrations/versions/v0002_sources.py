@@ -1,4 +1,4 @@
-"""Removals that outlast their root, mounts, change times, secrets, companion spaces and stage versions."""
+"""Removals that outlast their root, mounts, change times, secrets, companion spaces, stage versions and layout."""
 
 import os
 
@@ -15,7 +15,16 @@ def upgrade() -> None:
     op.add_column("library", sa.Column("screened", sa.Integer(), nullable=False, server_default="0"))
     op.add_column("files", sa.Column("ctime_ns", sa.BigInteger(), nullable=False, server_default="0"))
     op.add_column("library", sa.Column("wipe_due", sa.BigInteger(), nullable=True))
-    for table, name in (("files", "offline"), ("files", "admitted"), ("spaces", "is_companion"), ("tasks", "refresh")):
+    op.add_column("segments", sa.Column("heading", sa.Text(), nullable=True))
+    op.add_column("segments", sa.Column("boxes", sa.LargeBinary(), nullable=True))
+    op.create_index("ix_segments_label_page", "segments", ["label", "page"])
+    for table, name in (
+        ("files", "offline"),
+        ("files", "admitted"),
+        ("spaces", "is_companion"),
+        ("tasks", "refresh"),
+        ("segments", "is_pointer"),
+    ):
         op.add_column(table, sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false()))
     op.execute("UPDATE files SET offline = true WHERE NOT missing AND root_id IN (SELECT id FROM roots WHERE offline)")
     op.create_table("released", sa.Column("digest", sa.LargeBinary(), nullable=False))

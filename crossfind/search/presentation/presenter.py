@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
-from crossfind.catalog import links
+from crossfind.catalog import links, reading
 from crossfind.catalog.database import Catalog
 from crossfind.indexer.sources.paths import normal_path
 from crossfind.model.content import Modality
@@ -11,28 +12,46 @@ from crossfind.search.config import RankingConfig
 from crossfind.search.grouping import ResultGroup
 from crossfind.search.hits import Attachment, Hit
 from crossfind.search.presentation.reasons import reasons
-from crossfind.search.presentation.snippets import snippet
+from crossfind.search.presentation.snippets import Snippet, snippet
 from crossfind.search.scoring.clauses import Intent
 
 
 def present(intent: Intent, groups: Sequence[ResultGroup], catalog: Catalog, config: RankingConfig) -> list[Hit]:
-    hits = [_hit(intent, group, config) for group in groups]
-    if records := {hit.id: hit for hit in hits if hit.fields}:
-        with catalog.read() as connection:
-            for record, file_id, asset_id, path, kind in links.attachments(connection, records):
-                records[record].attachments.append(Attachment(file_id, asset_id, path, kind))
+    excerpts = intent.keywords.excerpts if intent.keywords else None
+    shown = [(group, [other for other in group.more if other.rank >= intent.weak_threshold]) for group in groups]
+    snippets = {own.segment.id: snippet(own, excerpts, config) for group, more in shown for own in (group, *more)}
+    with catalog.read() as connection:
+        boxes = reading.boxes_of(
+            connection, [own.segment.id for own in snippets.values() if own and not own.segment.is_row]
+        )
+
+        def hit(group: ResultGroup) -> Hit:
+            text = snippets[group.segment.id]
+            is_page = group.segment.place.page and not group.segment.place.part
+            place = (
+                group.segment.place
+                if not is_page
+                else text.segment.place
+                if text
+                else reading.page_place(connection, group.segment)
+            )
+            found = _hit(intent, group, text, config)
+            found.label, found.section = place.label, place.section
+            found.boxes = text.boxes(boxes[text.segment.id], config) if text and text.segment.id in boxes else []
+            return found
+
+        hits = [replace(hit(group), more=[*map(hit, more)]) for group, more in shown]
+        records = {each.id: each for each in hits if each.fields}
+        for record, file_id, asset_id, path, kind in links.attachments(connection, records):
+            records[record].attachments.append(Attachment(file_id, asset_id, path, kind))
     return hits
 
 
-def _hit(intent: Intent, group: ResultGroup, config: RankingConfig) -> Hit:
+def _hit(intent: Intent, group: ResultGroup, text: Snippet | None, config: RankingConfig) -> Hit:
     segment, threshold, under = group.segment, intent.weak_threshold, normal_path(intent.query.under)
     shown, *copies = sorted(segment.locations, key=lambda location: not f"{location.path}/".startswith(f"{under}/"))
     copies += [location for twin in group.twins for location in twin.segment.locations]
     segments = [member.segment for member in group.members]
-    text = next((own.text for own in segments if own.text), "")
-    shown_text, highlights = snippet(
-        text, intent.keywords.terms if intent.keywords else None, config.snippet_characters
-    )
     telling = [group.members[0], *(member for member in group.members[1:] if member.rank >= threshold)]
     return Hit(
         path=shown.path,
@@ -43,17 +62,16 @@ def _hit(intent: Intent, group: ResultGroup, config: RankingConfig) -> Hit:
         start=group.start,
         end=group.end,
         row=segment.place.row,
-        snippet=shown_text,
+        snippet=text.text if text else "",
         id=segment.id,
         file_id=shown.file_id,
         matched="name" if segment.modality is None else Modality(segment.modality).name.lower(),
         why=list(dict.fromkeys(reason for member in telling for reason in reasons(member, config))),
-        highlights=highlights,
+        highlights=text.highlights if text else [],
         label=segment.place.label,
         section=segment.place.section,
         embedded=segment.place.part is not None,
         offline=shown.offline,
         fields=next((own.fields for own in segments if own.fields_json), None),
         copies=list(dict.fromkeys(copy.path for copy in copies if copy.path != shown.path)),
-        more=[_hit(intent, other, config) for other in group.more if other.rank >= threshold],
     )

@@ -13,7 +13,10 @@ _LIKE = {Modality.SOUND: "sounds like the recording", Modality.PICTURE: "looks l
 
 
 def reasons(candidate: Candidate, config: RankingConfig) -> list[str]:
-    literals = [f"contains “{found}”" for evidence in candidate.evidence for found in evidence.keywords.literals]
+    match = candidate.evidence[0].keywords
+    literals = [f"contains “{phrase}”" for phrase in match.phrases]
+    literals += [f"contains “{code.written}”" + " in a longer code" * (not code.is_whole) for code in match.codes]
+    literals += ["the page that was named"] * match.is_named_page
     least = min(config.told_clause, max(evidence.score for evidence in candidate.evidence))
     telling = (evidence for evidence in candidate.evidence if evidence.score >= least)
     return literals + [reason for evidence in telling for reason in _of_clause(evidence, candidate.segment, config)]
@@ -29,8 +32,10 @@ def _of_clause(evidence: Evidence, segment: Segment, config: RankingConfig) -> l
     )
     if by_keyword and not segment.text:
         direct.append("file name")
-    elif by_keyword and not evidence.keywords.literals:
-        direct.append("keyword")
+    elif by_keyword and not (evidence.keywords.phrases or any(code.counts for code in evidence.keywords.codes)):
+        direct.append("keyword, spelt differently" if evidence.keywords.guessed else "keyword")
+    if evidence.keywords.machine >= 1 and not evidence.keywords.codes:
+        direct.append("about that machine")
     sources = [(evidence.direct, direct), *((match.score, [_of_link(match.link)]) for match in evidence.links)]
     (_, best), *others = sorted(sources, key=lambda source: -source[0])
     return best + [reason for score, own in others if score > config.notable for reason in own]

@@ -1,24 +1,58 @@
-"""Choose the part of a passage to show."""
+"""Choose the part of a hit's text to show, and where that is on its page."""
 
-from crossfind.search.query.terms import Terms
+from typing import NamedTuple
+
+from crossfind.catalog.reading import Segment
+from crossfind.model.box import Box, by_line, unpacked
+from crossfind.search.config import RankingConfig
+from crossfind.search.grouping import ResultGroup
+from crossfind.search.query.excerpts import Excerpt, Excerpts, Span
 
 
-def snippet(text: str, terms: Terms | None, length: int) -> tuple[str, list[tuple[int, int]]]:
-    """The stretch that holds the most different keywords, and their spans in it."""
-    text = " ".join(text.split())
-    spans = terms.highlights(text) if terms else []
-    if len(text) <= length:
-        return text, spans
+class Snippet(NamedTuple):
+    segment: Segment
+    excerpt: Excerpt
 
-    def variety(start: int) -> int:
-        return len({text[begin:end].lower() for begin, end in spans if start <= begin and end <= start + length - 20})
+    @property
+    def text(self) -> str:
+        (start, end), whole = self.excerpt.window, self.segment.text or ""
+        return "…" * bool(start) + _flat(whole[start:end]) + "…" * (end < len(whole))
 
-    start = min(max([0, *(max(0, begin - 40) for begin, _ in spans)], key=variety), len(text) - length)
-    start = start and max(start, text.find(" ", start, start + 20) + 1)
-    end = start + length
-    if end < len(text):
-        end = max(end - 20, text.rfind(" ", end - 20, end))
-    opening = "…" if start else ""
-    shift = len(opening) - start
-    shown = [(begin + shift, finish + shift) for begin, finish in spans if start <= begin and finish <= end]
-    return opening + text[start:end] + ("…" if end < len(text) else ""), shown
+    @property
+    def highlights(self) -> list[Span]:
+        (start, end), whole = self.excerpt.window, self.segment.text or ""
+
+        def shifted(position: int) -> int:
+            return bool(start) + len(_flat(whole[start:position]))
+
+        return [(shifted(begin), shifted(stop)) for begin, stop in self.excerpt.marks if start <= begin and stop <= end]
+
+    def boxes(self, stored: bytes, config: RankingConfig) -> list[Box]:
+        """Of the answer, or of only its keywords if it is long. Of the passage, if that matched by meaning alone."""
+        whole, (start, end) = self.segment.text or "", self.excerpt.answer
+        spans = [(start, end)] if self.excerpt.score else [(0, len(whole))]
+        if self.excerpt.score and end - start > config.snippet_characters:
+            spans = [mark for mark in self.excerpt.marks if start <= mark[0] < end] or spans
+        boxes = unpacked(stored)
+        words = ((len(whole[: begin + 1].split()) - 1, len(whole[:stop].split())) for begin, stop in spans)
+        return [line for first, last in words for line in by_line(boxes[max(first, 0) : last])]
+
+
+def snippet(group: ResultGroup, excerpts: Excerpts | None, config: RankingConfig) -> Snippet | None:
+    """A page may have several passages, and the one that found it need not be the one that holds the answer."""
+    texts, length = [member for member in group.members if member.segment.text], config.snippet_characters
+    if not texts:
+        return None
+    if excerpts is None:
+        size = len(texts[0].segment.text or "")
+        return Snippet(texts[0].segment, Excerpt((0, min(size, length)), (0, size), [], 0))
+    choices = [
+        (own, excerpts.best(own.segment.text or "", length, own.segment.heading or ""))
+        for own in texts[: config.excerpt_passages]
+    ]
+    best, excerpt = max(choices, key=lambda choice: choice[1].score + config.excerpt_rank * choice[0].rank)
+    return Snippet(best.segment, excerpt)
+
+
+def _flat(text: str) -> str:
+    return text.replace("\n\n", " ").replace("\n", " ")

@@ -62,6 +62,10 @@ class QueryEncoder:
         kept = self._encoders.of(space).shortened(clean(text), self._config.query_tokens)
         return self._texts.encode((space, one_line(instruction)), [(Text(kept),)]).ravel()
 
+    def is_one_token(self, space: Space, word: str) -> bool:
+        """A model's vocabulary has most real words whole, and hardly any misspelt one."""
+        return len(self._encoders.of(space).token_spans(f" {word}")) == 1
+
     def pieces(self, source: Source, query: Query, detail: int = Options.detail) -> list[Piece]:
         pieces = self._read(jobs.read_query, source, Options(self._settings, detail), query.start, query.end)
         if not pieces:

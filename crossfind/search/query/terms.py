@@ -1,119 +1,71 @@
-"""A query's words as keywords: its terms, what in it must match literally, and where they are in a text."""
+"""A query's words as they were typed: its codes, its quoted phrases, and the terms that say something."""
 
 import itertools
-import math
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from typing import NamedTuple
 
-from crossfind.indexer.keywords.analyzer import UNSPACED, fold, tokens
+from crossfind.indexer.keywords.analyzer import UNSPACED, fold, stems, tokens, words
+from crossfind.search.query import codes
+from crossfind.search.query.glossary import Glossary
 
 _LONGEST_PHRASE = 48  # tokens
 
 _QUOTED = re.compile(r'["“„«「]([^"“”„«»「」]+)["”“»」]')
-_CODE = re.compile(r"[a-z0-9]+(?:[-_./:][a-z0-9]+)*")
-# Amounts, ordinals, times and the like have digits, but name no one thing.
-_QUANTITY = re.compile(r"\d{1,4}|\d+[.:/]\d+|\d{1,3}(\.\d+)?[a-z]{1,3}|\d{1,3}-[a-z]{3,}|\d{1,4}-\d{1,4}")
+_PAGE = re.compile(r"\b(?:page|pg\.?|p\.|seite|pagina) ?((?:[a-z]{1,3}-|\d{1,2}-)?\d{1,4}(?:\.\d)?)(?![-.,/]?\w)")
 _RUN = re.compile(rf"[{UNSPACED}]+")
-_WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W{UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])+")
-_FUNCTION_WORDS = frozenset(
+_DECIMAL = re.compile(r"\d+[.,]\d+")
+_SAYS_NOTHING = frozenset(
     tokens(
         "a an the this that these those of in on at to for from by with as into about and or but if than is are "
-        "was were be been do does did has have had it its i we you he she they my our your their there what which "
-        "who when where why how can could should would will s t"
+        "was were be been do does did doing has have had it its i me we us you he she they them my our your their "
+        "there what which who when where why how can could should would will shall may might must s t any some "
+        "much many so just please fix get got need want know tell show find give gives make help way thing go goes"
     )
 )
 
 
-_word_tokens = lru_cache(50_000)(tokens)
-
-
-@dataclass(frozen=True)
-class Literal:
-    written: str
-    term: str
-    pattern: re.Pattern[str]  # on folded text
+class Term(NamedTuple):
+    written: str  # folded
+    stemmed: str
+    is_word: bool = False  # and so may be misspelt, as a number, a code or a quoted word may not
 
 
 class Terms:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, glossary: Glossary) -> None:
         folded = fold(text)
+        quoted = [
+            written for written in dict.fromkeys(_QUOTED.findall(folded)) if len("".join(tokens(written)).encode()) > 1
+        ]
         unquoted = _QUOTED.sub(" ", folded)
-        codes = [word for word in _CODE.findall(unquoted) if _is_code(word)]
-        self.literals = [
-            _literal(written)
-            for written in dict.fromkeys([*_QUOTED.findall(folded), *codes])
-            if len("".join(tokens(written)).encode()) > 1
+        self.page = named[1] if (named := _PAGE.search(unquoted)) else None
+        self.is_only_a_page = bool(_PAGE.fullmatch(unquoted.strip()))
+        self.phrases = [codes.phrase(written) for written in quoted]
+        self.codes = [codes.code(word) for word in dict.fromkeys(codes.CODE.findall(unquoted)) if codes.is_code(word)]
+        rest = codes.CODE.sub(lambda word: " " if codes.is_code(word[0]) else word[0], unquoted)
+        every = [
+            *_terms_of(fold(glossary.spelt_out(rest)), glossary),
+            *(term._replace(is_word=False) for written in quoted for term in _terms_of(written, None)),
         ]
-        self.only_codes = bool(codes) and not tokens(
-            _CODE.sub(lambda word: " " if word[0] in codes else word[0], folded)
-        )
-        words = tokens(_CODE.sub(lambda word: " " if word[0] in codes else word[0], _RUN.sub(" ", folded)))
-        pairs = [
-            " ".join(pair) for run in _RUN.findall(folded) for pair in (itertools.pairwise(run) if run[1:] else [run])
-        ]
-        telling = [
-            *(" ".join(tokens(code)) for code in codes),
-            *pairs,
-            *(word for word in words if word not in _FUNCTION_WORDS),
-        ]
-        self.terms = list(dict.fromkeys(telling or words))
+        telling = [term for term in every if term.stemmed not in _SAYS_NOTHING]
+        self.terms = list({term.stemmed: term for term in (telling if telling or self.codes else every)}.values())
+        self.says_nothing = not (telling or self.codes or quoted)
         whole = tokens(folded)
-        self.phrase = " ".join(whole) if len(self.terms) > 1 and 2 < len(whole) <= _LONGEST_PHRASE else None
-
-    def keep_telling(self, frequencies: Mapping[str, int], most_terms: int, most_literals: int) -> None:
-        """Of a long text, keep the rarest terms and literals that the library has, wherever in the text they are."""
-
-        def rarity(term: str) -> float:
-            return frequencies[term] or math.inf
-
-        if len(self.terms) > most_terms:
-            # As many again that it lacks, so that a stray word or two in a log make no strong hit.
-            self.terms = sorted(self.terms, key=rarity)[
-                : min(2 * sum(map(bool, map(frequencies.get, self.terms))), most_terms)
-            ]
-        if len(self.literals) > most_literals:
-            self.literals = sorted(self.literals, key=lambda literal: rarity(literal.term))[:most_literals]
-
-    @cached_property
-    def _marked(self) -> list[list[str]]:
-        return [term.split() for term in (*self.terms, *(literal.term for literal in self.literals))]
-
-    @cached_property
-    def _likely(self) -> re.Pattern[str] | None:
-        starts = "|".join(term[0][: max(1, len(term[0]) - 2)] for term in self._marked)  # stemming changes only the end
-        return re.compile(rf"(?i)\b(?:{starts})\w*") if all(len(term) == 1 for term in self._marked) else None
-
-    def highlights(self, text: str) -> list[tuple[int, int]]:
-        """The spans of `text` that hold a term, in order."""
-        spans: list[tuple[int, int]] = []
-        # In plain text a single word is found by its opening letters, which spares tokenising all the others.
-        words = (self._likely if self._likely and text.isascii() else _WORD).finditer(text)
-        placed = [(token, word) for word in words for token in _word_tokens(word[0])]
-        sequence, openings = [token for token, _ in placed], {term[0] for term in self._marked}
-        for index in [index for index, token in enumerate(sequence) if token in openings]:
-            ends = (index + len(term) for term in self._marked if sequence[index : index + len(term)] == term)
-            spans += [(placed[index][1].start(), placed[end - 1][1].end()) for end in ends]
-        merged: list[tuple[int, int]] = []
-        for start, end in sorted(spans):
-            merged.append(
-                (merged[-1][0], max(end, merged.pop()[1])) if merged and start <= merged[-1][1] else (start, end)
-            )
-        return merged
+        self.whole = " ".join(whole) if len(self.terms) > 1 and len(whole) <= _LONGEST_PHRASE else None
 
 
-def _is_code(word: str) -> bool:
-    return len(word) > 2 and any(map(str.isdigit, word)) and not _QUANTITY.fullmatch(word)
-
-
-def _literal(written: str) -> Literal:
-    """Any separators may stand between its letters and digits, but it may not be part of a longer word or number."""
-    runs = re.findall(rf"\d+|[{UNSPACED}]|[^\W\d_{UNSPACED}]+", written) or [written]
-    pattern = re.escape(runs[0])
-    for before, run in itertools.pairwise(runs):
-        pattern += (r"[\W_]+" if before.isdigit() and run.isdigit() else r"[\W_]*") + re.escape(run)
-    joined = rf"[^\W_{UNSPACED}]"
-    opening = "" if _RUN.match(runs[0]) else rf"(?<!{joined})"
-    closing = "" if _RUN.match(runs[-1]) else rf"(?!{joined}|[.]\d)"
-    return Literal(written.strip(), " ".join(tokens(written)), re.compile(opening + pattern + closing))
+def _terms_of(folded: str, glossary: Glossary | None) -> list[Term]:
+    """Unspaced scripts come in pairs of characters, and what the glossary has as one thing is one term."""
+    found = [
+        Term("".join(pair), " ".join(pair))
+        for run in _RUN.findall(folded)
+        for pair in (itertools.pairwise(run) if run[1:] else [run])
+    ]
+    numbers = [Term(number, " ".join(words(number))) for number in _DECIMAL.findall(folded)]
+    written = words(_DECIMAL.sub(" ", _RUN.sub(" ", folded)))
+    stemmed, index = stems(written), 0
+    while index < len(written):
+        sizes = range(min(glossary.longest, len(written) - index), 1, -1) if glossary else ()
+        size = next((size for size in sizes if glossary and glossary.knows(" ".join(stemmed[index : index + size]))), 1)
+        own = slice(index, index := index + size)
+        found.append(Term(" ".join(written[own]), " ".join(stemmed[own]), size == 1 and written[own][0].isalpha()))
+    return found + numbers

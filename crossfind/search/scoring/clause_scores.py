@@ -1,5 +1,6 @@
 """What one clause has for each segment: by meaning, by keywords and through links."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ def direct_evidence(clause: Clause, segments: Sequence[Segment]) -> list[Evidenc
     each = [signal.scores(segments) for signal in clause.signals]
     meanings = np.max(each, axis=0).tolist() if each else [0.0] * len(segments)
     keywords = clause.keywords
+    as_typed = clause.as_typed.scores(segments).tolist() if clause.as_typed else meanings
     matches = keywords.matches(segments) if keywords else [KeywordMatch()] * len(segments)
     return [
         Evidence(
@@ -22,8 +24,9 @@ def direct_evidence(clause: Clause, segments: Sequence[Segment]) -> list[Evidenc
             meaning if each and segment.vectors else None,
             match,
             keywords.with_meaning(meaning, match, segment) if keywords else meaning,
+            typed if clause.as_typed or match.guessed else math.inf,
         )
-        for segment, meaning, match in zip(segments, meanings, matches, strict=True)
+        for segment, meaning, typed, match in zip(segments, meanings, as_typed, matches, strict=True)
     ]
 
 

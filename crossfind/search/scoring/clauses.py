@@ -1,6 +1,6 @@
 """A query as it has been understood."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from crossfind.media.pieces import Piece
 from crossfind.media.source import Source
@@ -33,6 +33,7 @@ class Clause:
     origin: Origin
     signals: tuple[Signal, ...] = ()
     keywords: Keywords | None = None
+    as_typed: Signal | None = None  # where one of `signals` rests on a guess at spelling
     source: Source | None = None  # a file's own content, for stages that look closer than a vector does
     pieces: tuple[Piece, ...] = ()  # the parts of it that `signals` stand for
     expansions: tuple[LinkExpansion, ...] = ()
@@ -45,6 +46,7 @@ class Intent:
     against: tuple[Clause, ...]  # "not like this"
     scope: Filter
     weak_threshold: float
+    notices: list[str] = field(default_factory=list)  # any stage may add what the user should know
 
     @property
     def keywords(self) -> Keywords | None:

@@ -1,11 +1,13 @@
 """Why a candidate scores as it does, by source."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
 from crossfind.catalog.reading import Segment
 from crossfind.model.content import Modality
+from crossfind.search.config import RankingConfig
 
 
 class Origin(Enum):
@@ -16,10 +18,27 @@ class Origin(Enum):
     HIT = auto()
 
 
+class CodeMatch(NamedTuple):
+    written: str
+    is_whole: bool  # and not part of a longer code
+    counts: bool  # as what the query is about; a machine's name does not, nor a part when the whole is elsewhere
+    prominence: float
+
+
 class KeywordMatch(NamedTuple):
-    share: float = 0  # of the query's terms, by their rarity
-    has_phrase: bool = False
-    literals: tuple[str, ...] = ()  # as they were written
+    """Each share is of the query's terms, by their rarity."""
+
+    share: float = 0
+    bm25: float = 0  # 1 for each term once in a segment of usual length
+    in_heading: float = 0
+    in_pairs: float = 0  # of the query's neighbouring terms, those that are neighbours here too
+    has_phrase: bool = False  # the whole query, word for word
+    guessed: float = 0  # the part of `share` that rests on guesses at spelling
+    is_opposed: bool = False  # it says "right" where the query says "left"
+    is_named_page: bool = False  # as in "the diagram on page 2-187"
+    codes: tuple[CodeMatch, ...] = ()
+    phrases: tuple[str, ...] = ()  # of those in quotes
+    machine: float = 0  # how far it is about the machine that the query names
 
 
 class Link(NamedTuple):
@@ -41,11 +60,18 @@ class Evidence(NamedTuple):
     dense: float | None  # None if either side has no vector
     keywords: KeywordMatch
     direct: float  # those two together
+    as_typed: float = math.inf  # its meaning without any guess at spelling, if there was one
     links: tuple[LinkMatch, ...] = ()
 
     @property
     def score(self) -> float:
         return max(self.direct, *(link.score for link in self.links)) if self.links else self.direct
+
+    def is_only_a_guess(self, config: RankingConfig) -> bool:
+        """Whether it rests on a guess at spelling that the words as they were typed do not bear out."""
+        match = self.keywords
+        is_sure = match.share - match.guessed > config.sure_share or match.codes or match.phrases or match.is_named_page
+        return self.as_typed < config.borne_out and not is_sure
 
 
 @dataclass(frozen=True)
@@ -53,8 +79,10 @@ class Candidate:
     segment: Segment
     evidence: tuple[Evidence, ...]  # for each clause
     score: float  # how good a match it is
-    lead: float = 0  # what it gains in the order for literals, which says nothing of the rest of the query
+    lead: float = 0  # what it gains in the order for quoted phrases, which says nothing of the rest of the query
+    relevance: float | None = None  # the cross-encoder's logit, if it was asked
+    ceiling: float = math.inf  # that no later stage may lift it past
 
     @property
     def rank(self) -> float:
-        return self.score + self.lead
+        return min(self.score, self.ceiling) + self.lead

@@ -1,6 +1,7 @@
 """Put the clauses' evidence together into one score for each segment."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -12,7 +13,7 @@ from crossfind.search.config import RankingConfig
 from crossfind.search.scoring.clause_scores import all_evidence, direct_evidence
 from crossfind.search.scoring.clauses import Intent
 from crossfind.search.scoring.dense import capped
-from crossfind.search.scoring.evidence import Candidate
+from crossfind.search.scoring.evidence import Candidate, Evidence
 
 
 def score(intent: Intent, segments: Sequence[Segment], config: RankingConfig) -> list[Candidate]:
@@ -23,9 +24,19 @@ def score(intent: Intent, segments: Sequence[Segment], config: RankingConfig) ->
         likeness = np.array([evidence.direct for evidence in direct_evidence(clause, segments)], np.float32)
         scores = scores - np.maximum(likeness - config.against_allowance, 0)
     return [
-        Candidate(segment, evidence, own, config.literal_lead * sum(len(each.keywords.literals) for each in evidence))
+        _candidate(segment, evidence, own, intent.weak_threshold, config)
         for segment, evidence, own in zip(segments, zip(*by_clause, strict=True), scores.tolist(), strict=True)
     ]
+
+
+def _candidate(
+    segment: Segment, evidence: tuple[Evidence, ...], score: float, threshold: float, config: RankingConfig
+) -> Candidate:
+    words, lead = evidence[0], config.phrase_lead * len(evidence[0].keywords.phrases)
+    if len(evidence) == 1 and words.is_only_a_guess(config) and all(link.score < threshold for link in words.links):
+        under = 0.01 + 1 / (1 + math.exp(min(score - threshold, 20)))  # weak, and still in order
+        return Candidate(segment, evidence, score, lead, ceiling=threshold - under)
+    return Candidate(segment, evidence, score, lead)
 
 
 def together(each: Floats, config: RankingConfig) -> Floats:

@@ -1,0 +1,1 @@
+"""A cross-encoder, which reads a query and a passage together."""

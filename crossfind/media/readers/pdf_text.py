@@ -1,0 +1,83 @@
+"""A PDF page's text layer, as words with their boxes and type."""
+
+import ctypes
+import math
+import re
+from collections import defaultdict
+from contextlib import closing
+from typing import Any
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from crossfind.media.layout.lines import SOFT_HYPHEN
+from crossfind.media.layout.rows import Cell, Word, cells_of
+from crossfind.media.passages import clean
+from crossfind.model.box import Box
+
+# PDFium puts one of two marks in place of a hyphen at a line's end. A leader may touch the words on both sides.
+_WORD = re.compile(r"\.{4,}|(?:(?!\.{4})[^\s\0\x02\ufffe])+[\x02\ufffe]?")
+_BOLD = re.compile(rb"bold|black|heavy|demi|semib", re.IGNORECASE)
+_BOLD_WEIGHT = 700
+_FORCE_BOLD = 1 << 18
+
+
+def cells_by_direction(page: pdfium.PdfPage) -> list[tuple[float, list[Cell]]]:
+    """For each quarter turn that text runs in, the page's height that way up, and the cells. The commonest is first."""
+    left, bottom, right, top = page.get_bbox()
+    width, height, shown = right - left, top - bottom, page.get_rotation() // 90
+    words = defaultdict(list)
+    with closing(page.get_textpage()) as layer:
+        styles, first, last = dict[int, tuple[float, bool, int]](), raw.FS_RECTF(), raw.FS_RECTF()
+        for found in _WORD.finditer(_characters(layer)):
+            text = found[0] if found[0].isascii() and found[0].isprintable() else _cleaned(found[0])
+            if not text or not raw.FPDFText_GetLooseCharBox(layer, found.start(), first):
+                continue
+            raw.FPDFText_GetLooseCharBox(layer, found.end() - 1, last)
+            run = ctypes.cast(raw.FPDFText_GetTextObject(layer, found.start()), ctypes.c_void_p).value or 0
+            size, is_bold, turns = styles.get(run) or styles.setdefault(run, _style(layer, found.start()))
+            edges = (
+                min(first.left, last.left) - left,
+                top - max(first.top, last.top),
+                max(first.right, last.right) - left,
+                top - min(first.bottom, last.bottom),
+            )
+            shares = _turned((edges[0] / width, edges[1] / height, edges[2] / width, edges[3] / height), shown, 1, 1)
+            words[turns].append(Word(text, *_turned(edges, turns, width, height), size, is_bold, shares))
+    ordered = sorted(words.items(), key=lambda entry: -len(entry[1]))
+    return [(width if turns % 2 else height, cells_of(own)) for turns, own in ordered]
+
+
+def _characters(layer: pdfium.PdfTextPage) -> str:
+    """One for each of the page's, so that an index into this is one into the page."""
+    text, count = str(layer.get_text_range(errors="replace")), layer.count_chars()
+    if len(text) == count:
+        return text
+    return "".join(chr(min(raw.FPDFText_GetUnicode(layer, index), 0x10FFFF)) for index in range(count))
+
+
+def _cleaned(word: str) -> str:
+    """PDFium may give a character past U+FFFF as two halves."""
+    text = "".join(clean(word.encode("utf-16", "surrogatepass").decode("utf-16", "replace")).split())
+    return text + SOFT_HYPHEN * (word[-1] in "\x02\ufffe") if text else ""
+
+
+def _style(layer: Any, index: int) -> tuple[float, bool, int]:
+    """The size of the type, whether it is bold, and how many quarter turns clockwise make it upright."""
+    name, flags, matrix = ctypes.create_string_buffer(128), ctypes.c_int(), raw.FS_MATRIX()
+    raw.FPDFText_GetFontInfo(layer, index, name, len(name), flags)
+    raw.FPDFText_GetMatrix(layer, index, matrix)
+    is_bold = (
+        _BOLD.search(name.value)
+        or flags.value & _FORCE_BOLD
+        or raw.FPDFText_GetFontWeight(layer, index) >= _BOLD_WEIGHT
+    )
+    size = abs(raw.FPDFText_GetFontSize(layer, index)) * math.hypot(matrix.c, matrix.d)
+    return size or 1, bool(is_bold), round(math.atan2(matrix.b, matrix.a) / (math.pi / 2)) % 4
+
+
+def _turned(box: Box, turns: int, width: float, height: float) -> Box:
+    """Where a box is once its page has been turned clockwise."""
+    for _ in range(turns):
+        box, width, height = (height - box[3], box[0], height - box[1], box[2]), height, width
+    return box
