@@ -1,4 +1,7 @@
-"""The facade that the command line, the API and the UI call, and the only place that wires the parts together."""
+"""The facade that the command line, the API and the UI call, and the only place that wires the parts together.
+
+Search and ingest are imported when they are used, so that a command that needs neither starts quickly.
+"""
 
 import logging
 import os
@@ -7,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
@@ -24,11 +27,6 @@ from crossfind.indexer import home, staging
 from crossfind.indexer.encoders import Encoders
 from crossfind.indexer.faults import Fault, Faults
 from crossfind.indexer.indexes import Indexes, wipe
-from crossfind.indexer.ingest import daemon, space_switch
-from crossfind.indexer.ingest.estimate import Estimate, estimate
-from crossfind.indexer.ingest.executors.interface import Executor
-from crossfind.indexer.ingest.executors.local import LocalExecutor
-from crossfind.indexer.ingest.pipeline import Ingest
 from crossfind.indexer.keywords.fts5 import Fts5Index
 from crossfind.indexer.sources import paths, roots, uploads
 from crossfind.indexer.sources.scan import Scanner
@@ -46,19 +44,18 @@ from crossfind.model.content import Floats, Modality, Text
 from crossfind.model.stage import enabled_stages
 from crossfind.search.config import RankingConfig
 from crossfind.search.hits import Results
-from crossfind.search.pipeline import SearchPipeline
 from crossfind.search.query.encoding import QueryEncoder
 from crossfind.search.query.glossary import GlossaryFile
-from crossfind.search.query.spelling import Vocabularies
 from crossfind.search.request import Query
-from crossfind.search.reranking import CrossEncoderStage
 from crossfind.search.scoring.calibration import Calibrations
-from crossfind.search.understanding import Understanding
 from crossfind.settings import DEFAULT_MODEL, Settings, cores
 from crossfind.viewer.viewer import Viewer
 
 if TYPE_CHECKING:
     from crossfind.evaluation import Score
+    from crossfind.indexer.ingest.estimate import Estimate
+    from crossfind.indexer.ingest.executors.interface import Executor
+    from crossfind.search.pipeline import SearchPipeline
     from crossfind.tuning.workflow import Report
 
 logger = logging.getLogger(__name__)
@@ -73,7 +70,7 @@ class Library:
     def __init__(
         self, settings: Settings, load: EncoderLoader = load_encoder, ranking: RankingConfig = _RANKING
     ) -> None:
-        self.settings, self._load = settings, load
+        self.settings, self._load, self._ranking = settings, load, ranking
         home.prepare(settings.home)
         self.catalog = catalog = Catalog(settings.home, settings.database_url)
         self.encoders = Encoders(catalog, settings, load)
@@ -85,10 +82,6 @@ class Library:
         self._workers = Workers(settings, most=max(2, min(cores(), 8)))
         self._queries = QueryEncoder(settings, self.encoders, self._workers, ranking)
         self.glossary, self._reranker = GlossaryFile(settings.home), CrossEncoderSource(settings)
-        vocabularies = Vocabularies(self.indexes.keywords)
-        understanding = Understanding(self._queries, self.calibrations, self.glossary, vocabularies, ranking)
-        rerankers = [CrossEncoderStage(self._reranker, self.glossary, ranking)] if self._reranker.is_on else []
-        self.pipeline = SearchPipeline(catalog, self.indexes, self.encoders, understanding, rerankers, ranking)
         self.viewer = Viewer(catalog, settings, self._workers)
         self.demo_recording = settings.home / "demo" / "mystery-noise.wav"  # to try as a query
         self.allowed_folders = [
@@ -127,6 +120,18 @@ class Library:
         self.encoders.check(self.state())
 
     # Searching
+
+    @cached_property
+    def pipeline(self) -> "SearchPipeline":
+        from crossfind.search.pipeline import SearchPipeline
+        from crossfind.search.query.spelling import Vocabularies
+        from crossfind.search.reranking import CrossEncoderStage
+        from crossfind.search.understanding import Understanding
+
+        ranking, vocabularies = self._ranking, Vocabularies(self.indexes.keywords)
+        understanding = Understanding(self._queries, self.calibrations, self.glossary, vocabularies, ranking)
+        rerankers = [CrossEncoderStage(self._reranker, self.glossary, ranking)] if self._reranker.is_on else []
+        return SearchPipeline(self.catalog, self.indexes, self.encoders, understanding, rerankers, ranking)
 
     def search(self, query: Query) -> Results:
         return self.pipeline.search(query)
@@ -199,8 +204,11 @@ class Library:
             self._reranker.prepare()
         return embedded
 
-    def run_ingest(self, executor: Executor | None = None, should_stop: Callable[[], bool] = lambda: False) -> int:
+    def run_ingest(self, executor: "Executor | None" = None, should_stop: Callable[[], bool] = lambda: False) -> int:
         """One run, for a caller that holds the ingest lock."""
+        from crossfind.indexer.ingest.executors.local import LocalExecutor
+        from crossfind.indexer.ingest.pipeline import Ingest
+
         run = Ingest(
             catalog=self.catalog,
             settings=self.settings,
@@ -217,6 +225,8 @@ class Library:
     @contextmanager
     def indexing_in_background(self) -> Iterator[None]:
         """Watch the roots and ingest in another process, and get ready for the first search in this one."""
+        from crossfind.indexer.ingest import daemon
+
         self.check()
         self._adopt_uploads()
         threading.Thread(target=self._warm_up, daemon=True).start()
@@ -227,7 +237,9 @@ class Library:
             stack.enter_context(closing(daemon.Daemon(work, self._faults)))
             yield
 
-    def estimate(self, locations: Sequence[Path], detail: int | None) -> list[Estimate]:
+    def estimate(self, locations: Sequence[Path], detail: int | None) -> "list[Estimate]":
+        from crossfind.indexer.ingest.estimate import estimate
+
         state = self.state()
         model = self.encoders.asked_for or DEFAULT_MODEL
         encoder = self.encoders.of(state.space) if state.space else self._load(self.settings, model, None)
@@ -257,6 +269,8 @@ class Library:
 
     def switch_anyway(self) -> None:
         """End a move to another model that waits for offline or failed files. They are embedded when they are back."""
+        from crossfind.indexer.ingest import space_switch
+
         with self.catalog.lock("ingest"):
             space_switch.switch_if_whole(self.catalog, self._faults, frozenset())
             self.indexes.collections.save()
@@ -353,7 +367,7 @@ class Library:
         if any((self.settings.home / UPLOADS).glob("[!.]*")):
             roots.uploads(self.catalog)
 
-    def _ray_executor(self, address: str) -> Executor:
+    def _ray_executor(self, address: str) -> "Executor":
         # Ray reads these when it is imported. Left to itself, a stray call would start a cluster of its own.
         os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
         if address == "local":  # despite its name, this keeps a cluster on loopback on any system
@@ -376,6 +390,7 @@ class Library:
             self._reranker.ready()
 
     def _watch_and_ingest(self) -> None:
+        from crossfind.indexer.ingest import daemon
         from crossfind.indexer.sources.watcher import watch_roots
 
         def ingest() -> None:

@@ -1,5 +1,6 @@
 """What the commands share: their usual parameters, opening the library, and the one handler of errors."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -34,9 +35,12 @@ def path_argument(metavar: str, help: str | None = None) -> Any:
 @contextmanager
 def opened(context: typer.Context, **restoring: Any) -> "Iterator[Library]":
     """The library, or with `restoring`, the library that a backup makes. An error becomes one line, and status 1."""
+    gc.disable()  # imports make many objects, and no garbage
     from crossfind.library import Library
     from crossfind.settings import Settings
 
+    gc.freeze()
+    gc.enable()
     _show_notes()
     try:
         with (Library.restored if restoring else Library)(
