@@ -13,18 +13,16 @@ def measure(home, size):
     if not home.exists():
         synthetic.build(home, size)
     with serving(home) as client:
-        latencies(client, inputs.queries(100, 0))
-        plain, filtered = (
-            latencies(client, inputs.queries(200, 1)),
-            latencies(client, inputs.queries(100, 2), under="synthetic/7"),
-        )
+        latencies(client, inputs.queries(40, 0))
+        plain = latencies(client, inputs.queries(200, 1), rerank=False)
+        filtered = latencies(client, inputs.queries(100, 2), rerank=False, under="synthetic/7")
+        reranked = latencies(client, inputs.queries(100, 3))
     stored = [
         sum(path.stat().st_size for path in home.glob(pattern)) // size
         for pattern in ("catalog.db", "keywords.db", "collections/*/*")
     ]
-    times = (
-        f"{seconds * 1_000:.1f} ms" for seconds in (statistics.median(plain), p95(plain), statistics.median(filtered))
-    )
+    seconds = statistics.median(plain), p95(plain), statistics.median(filtered), statistics.median(reranked)
+    times = (f"{own * 1_000:.1f} ms" for own in seconds)
     return f"{size:,}", *times, " + ".join(map(str, stored))
 
 
@@ -36,7 +34,15 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         rows = (measure((arguments.keep or Path(scratch)) / str(size), size) for size in arguments.segments)
         table(
-            ["Segments", "Median", "p95", "Median in one folder", "Bytes a segment: catalog + keywords + index"], rows
+            [
+                "Segments",
+                "Median",
+                "p95",
+                "Median in one folder",
+                "Median, reranked",
+                "Bytes a segment: catalog + keywords + index",
+            ],
+            rows,
         )
 
 

@@ -98,16 +98,20 @@ def searching(scratch, given):
         latencies(client, inputs.queries(20, 0))
         ours, theirs = [], []
         for some in np.array_split(queries, 6):  # in turns, since the machine's speed drifts
-            ours += latencies(client, some)
+            ours += latencies(client, some, rerank=False)
             theirs += [timed(partial(model().encode, text, prompt_name="query")) for text in some]
         yield ratio("Text search over REST, 10,000 segments", np.median(theirs), np.median(ours), "theirs only encodes")
+        reranked = latencies(client, inputs.queries(60, 4))
+        yield ratio("The same, reranked", np.median(theirs), np.median(reranked), "theirs only encodes")
     cold = timed(
         lambda: subprocess.run(
             [sys.executable, "-m", "benchmarks.baseline", queries[0]], capture_output=True, check=True
         ),
         3,
     )
-    yield ratio("Text search from a cold process", cold, timed(lambda: command(home, "search", queries[0]), 5))
+    for flag in ("--no-rerank", "--rerank"):
+        ours = timed(partial(command, home, "search", queries[0], flag), 5)
+        yield ratio(f"Text search from a cold process, {flag}", cold, ours)
     with serving(home, **NO_LATER_STAGES) as client:
         latencies(client, inputs.queries(20, 0))
         idle = p95(latencies(client, inputs.queries(100, 2), 0.05))

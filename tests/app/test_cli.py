@@ -41,7 +41,7 @@ def test_ingest_status_and_search(cf, folder, tmp_path):
     assert "shop/manual.pdf  page 2" in cf("search", "valve", "bolts", "--kind", "document")[1]
     assert cf("search", "zebra")[1].splitlines() == [
         "No good match.",
-        "Weak hits, no better than chance: 10. --weak shows them.",
+        "Weak hits, unlikely to answer: 10. --weak shows them.",
     ]
 
 

@@ -47,7 +47,7 @@ def hits(found: Sequence[Hit], with_weak: bool) -> str:
         also = [other.where for other in hit.more if other.where] + hit.copies
         lines += [f"      {detail}" for detail in (*details, also and "also: " + ", ".join(also)) if detail]
     if folded := len(found) - len(shown):
-        lines.append(f"Weak hits, no better than chance: {folded}. --weak shows them.")
+        lines.append(f"Weak hits, unlikely to answer: {folded}. --weak shows them.")
     return _text(lines)
 
 

@@ -26,7 +26,7 @@ _PARSERS = {Source: file, date | None: date.fromisoformat}
 
 def search(
     context: typer.Context,
-    weak: Annotated[bool, typer.Option("--weak", help="Also show hits that are no better than chance.")] = False,
+    weak: Annotated[bool, typer.Option("--weak", help="Also show hits that are unlikely to answer.")] = False,
     as_json: AsJson = False,
     **asked: Any,
 ) -> None:
