@@ -83,7 +83,7 @@ class RankingConfig:
     mention_weight: float = 0.3  # of that, for a file that only mentions the machine
 
     # A page that the query names
-    page_weight: float = 1.5  # as for a machine: many files have a page 9, and the words choose among them
+    page_gain: float = 0.3  # a share of its score: many files have a page 9, and the words must choose among them
     page_floor: float = 4.5  # within one file, or with no other words, it is what was asked for
 
     # Reranking

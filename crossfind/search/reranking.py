@@ -36,7 +36,7 @@ class CrossEncoderStage:
             intent.notices.append(f"These hits are not reranked, since {self._source.obstacle}.")
             return candidates
         logits = self._logits(model, keywords.plan.corrected[: self._config.rerank_query_characters], passages)
-        return self._moved(candidates, logits)
+        return self._moved(candidates, logits, keywords.page_is_enough)
 
     def _chosen(self, intent: Intent, candidates: list[Candidate], excerpts: Excerpts) -> dict[int, str]:
         """The best that have a chance of being strong, as far as the budget goes. Equal texts cost once."""
@@ -60,7 +60,7 @@ class CrossEncoderStage:
             self._verdicts.update({(query, text): verdicts[text] for text in new})
         return {id_: verdicts[text] for id_, text in passages.items()}
 
-    def _moved(self, candidates: list[Candidate], logits: dict[int, float]) -> list[Candidate]:
+    def _moved(self, candidates: list[Candidate], logits: dict[int, float], page_is_enough: bool) -> list[Candidate]:
         """What was not read is taken to be like the worse of those that were, and a page's picture like its text."""
         config = self._config
         shifts = {
@@ -84,7 +84,7 @@ class CrossEncoderStage:
             if (words := candidate.evidence[0]).dense is not None:
                 least = words.dense - config.rerank_doubt - config.rerank_doubt_shared * words.keywords.share
                 shift = max(shift, min(least - candidate.score, 0))
-            if words.keywords.is_named_page or any(code.counts for code in words.keywords.codes):
+            if (page_is_enough and words.keywords.is_named_page) or any(code.counts for code in words.keywords.codes):
                 shift = max(shift, 0)  # it cannot tell one number from another
             moved.append(replace(candidate, score=candidate.score + shift, relevance=logits.get(segment.id)))
         return moved

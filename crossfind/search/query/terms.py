@@ -11,7 +11,7 @@ from crossfind.search.query.glossary import Glossary
 _LONGEST_PHRASE = 48  # tokens
 
 _QUOTED = re.compile(r'["“„«「]([^"“”„«»「」]+)["”“»」]')
-_PAGE = re.compile(r"\b(?:page|pg\.?|p\.|seite|pagina) ?((?:[a-z]{1,3}-|\d{1,2}-)?\d{1,4}(?:\.\d)?)(?![-.,/]?\w)")
+_PAGE = re.compile(r"\b(?:page|pg?\.|seite|pagina) ?((?:[a-z]{1,3}-|\d{1,2}-)?\d{1,4}(?:\.\d)?)(?![-.,/]?\w)")
 _RUN = re.compile(rf"[{UNSPACED}]+")
 _DECIMAL = re.compile(r"\d+[.,]\d+")
 _SAYS_NOTHING = frozenset(

@@ -1,7 +1,6 @@
 """Score segments by a query's keywords: BM25 over their fields, with codes, phrases and opposites."""
 
 import itertools
-import math
 import re
 from collections.abc import Sequence
 
@@ -25,7 +24,7 @@ class Keywords:
         self.plan, self._retriever, self._config = plan, retriever, config
         self._lookups, self._code_parts = plan.lookups, plan.code_parts
         self.named_page = retriever.on_page(plan.terms.page, scope) if plan.terms.page and scope else frozenset()
-        self._page_is_enough = plan.terms.is_only_a_page or bool(scope and scope.assets)
+        self.page_is_enough = plan.terms.is_only_a_page or bool(scope and scope.assets)
         self._forms = [
             (concept, [(f" {term} ", trust, term in concept.guesses) for term, trust in concept.forms.items()])
             for concept in plan.concepts
@@ -63,9 +62,9 @@ class Keywords:
                 config.whole_code * code.is_whole + config.definition_weight * code.prominence for code in held
             )
             score = max(score, least + config.beside_code * (meaning + words))
-        if match.is_named_page:
-            least = config.page_floor + config.beside_code * score
-            return max(score + config.page_weight, least if self._page_is_enough else -math.inf)
+        if match.is_named_page and self.page_is_enough:
+            return max(score, config.page_floor + config.beside_code * score)
+        score *= 1 + config.page_gain * match.is_named_page
         score += config.machine_weight * match.machine
         return score - config.opposite_cost * match.is_opposed - config.pointer_cost * segment.is_pointer
 
