@@ -139,7 +139,8 @@ def keywords(scratch, given):
     with serving(scratch / "manual-home", manual) as client:
         while {"new files", "words"} & (waiting := client.get("/v1/ingest").json()["waiting"]).keys() or not waiting:
             time.sleep(0.1)
-        assert client.post("/v1/search", json={"text": "the"}).json()["hits"]
+        while not client.post("/v1/search", json={"text": "the"}).json()["hits"]:  # the index follows the commit
+            time.sleep(0.1)
         yield (
             f"{manual.name}, from starting the server to searchable by keyword",
             "",

@@ -142,7 +142,7 @@ def test_once_prepared_it_needs_neither_torch_nor_the_network(fast):
     code = """if True:
         import socket, sys, numpy, PIL.Image
         socket.socket.connect = socket.getaddrinfo = None
-        from crossfind.content import *
+        from crossfind.model.content import *
         from crossfind.embedder import encoder, models
         item = Text("a"), Sound(numpy.ones(9000, "f4")), Picture(PIL.Image.new("RGB", (9, 9)))
         settings = models.Settings(cache=models.Settings.from_environment().cache, device="cpu")

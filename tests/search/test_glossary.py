@@ -24,7 +24,7 @@ def test_a_line_applies_both_ways_at_once_and_is_in_a_backup(cf, folder, tmp_pat
     assert found("swg") == found("slew gearbox") == ["shop/long.txt", "shop/short.txt"]
     cf.ok("backup", tmp_path / "b.zip")
     shutil.rmtree(cf.home)
-    cf.ok("restore", tmp_path / "b.zip")
+    cf.ok("restore", tmp_path / "b.zip", "--replace")
     assert cf.ok("glossary", "list") == "SWG = slew gearbox\n"
     assert (cf.ok("glossary", "remove", "swg"), found("swg")) == ("Lines removed: 1\n", ["shop/short.txt"])
     assert "L/H" in cf.ok("glossary", "list", "--built-in")

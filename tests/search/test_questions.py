@@ -42,7 +42,7 @@ def test_a_page_is_found_by_its_printed_number_or_its_place(shop):
     assert pages(shop, "page 3-14") == [4]
     assert pages(shop, "what is on p. 3-12?", under="shop/lathe.pdf")[0] == 2
     assert pages(shop, "what is on page 3?", under="shop/lathe.pdf")[0] == 3
-    assert 4 not in pages(shop, "the printer jams on page 3-14")
+    assert 4 not in pages(shop, "printer jams on page 3-14")
     assert (pages(shop, "page 3-99"), pages(shop, "page 3-14", kind=("record",))) == ([], [])
 
 
