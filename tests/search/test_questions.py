@@ -99,6 +99,11 @@ def test_a_misspelt_word_is_searched_as_the_nearest_too_and_the_reply_says_so(sh
     assert (rows(shop, typed)[0], variant in shop.search(Query(typed)).also_searched) == (row, True)
 
 
+def test_guesses_with_one_stem_are_told_once(library, folder):
+    ingest(library, put(folder, {"a.txt": "gasket", "b.txt": "gaskets"}))
+    assert library.search(Query("gaskett")).also_searched == [Variant("gaskett", "gasket")]
+
+
 def test_a_split_word_is_joined(shop):
     assert pages(shop, "tail stock clamp")[0] == 5
 

@@ -134,7 +134,9 @@ class KeywordPlan:
             if real and self._frequency(concept):
                 continue
             meant = self._concept(Term(near[0], term_of(near[0])))
-            guesses = dict.fromkeys(meant.forms.keys() - meant.units, near[0]) | {term_of(word): word for word in near}
+            guesses = dict.fromkeys(meant.forms.keys() - meant.units, near[0]) | {
+                term_of(word): word for word in near[::-1]
+            }
             self._count([*guesses, *meant.forms])
             if not (
                 guesses := {
@@ -147,7 +149,7 @@ class KeywordPlan:
             concept.forms |= {term: trust * meant.forms.get(term, 1) for term in concept.guesses}
             concept.units, concept.opposites = meant.units, meant.opposites
             self._corrections |= {} if is_doubted else {typed: near[0]}
-            self.variants += [Variant(typed, word) for word in near if term_of(word) in guesses]
+            self.variants += [Variant(typed, word) for word in near if guesses.get(term_of(word)) == word]
 
     def _codes(self) -> list[Code]:
         """Of a pasted log's many codes, the rarest that the library has."""
