@@ -92,7 +92,6 @@ class RankingConfig:
     rerank_query_characters: int = 200
     rerank_reach: float = 1.5  # under the weak line; no verdict would lift what is further down
     rerank_weight: float = 0.3  # for each unit of its logit; alone it does worse on procedures than the first stage
-    rerank_neutral: float = 0.0  # the logit that changes nothing
     rerank_lowest: float = -8.0
     rerank_highest: float = 6.0
     rerank_doubt: float = 0.25  # what it may take from meaning where no word is shared: it is poor across languages

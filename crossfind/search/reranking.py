@@ -64,8 +64,7 @@ class CrossEncoderStage:
         """What was not read is taken to be like the worse of those that were, and a page's picture like its text."""
         config = self._config
         shifts = {
-            id_: config.rerank_weight
-            * (min(max(logit, config.rerank_lowest), config.rerank_highest) - config.rerank_neutral)
+            id_: config.rerank_weight * min(max(logit, config.rerank_lowest), config.rerank_highest)
             for id_, logit in logits.items()
         }
         unread = min(0.0, statistics.median_low(shifts.values()))
@@ -86,7 +85,7 @@ class CrossEncoderStage:
                 shift = max(shift, min(least - candidate.score, 0))
             if (page_is_enough and words.keywords.is_named_page) or any(code.counts for code in words.keywords.codes):
                 shift = max(shift, 0)  # it cannot tell one number from another
-            moved.append(replace(candidate, score=candidate.score + shift, relevance=logits.get(segment.id)))
+            moved.append(replace(candidate, score=candidate.score + shift))
         return moved
 
 

@@ -55,6 +55,10 @@ def tokens(text: str) -> list[str]:
     return stems(words(text))
 
 
+def term_of(written: str) -> str:
+    return " ".join(tokens(written))
+
+
 def squeezed(code: str) -> str:
     """A code as it is the same however its separators are typed."""
     return _SEPARATORS.sub("", code)

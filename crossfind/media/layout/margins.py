@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from crossfind.media.layout.headings import squeezed
 from crossfind.media.layout.rows import Cell, Row, row_of
 
 _MARGIN = 0.12  # of the page's height
@@ -32,7 +33,7 @@ class MarginLine:
     def wording(self, number: int | None) -> str:
         """Less that word, and less all that OCR or a stray space changes."""
         words = (word.text for index, word in enumerate(self.row.words) if index != number)
-        return "".join(sorted(re.sub(r"[\W_]", "", "".join(words).casefold())))  # facing pages mirror its parts
+        return "".join(sorted(squeezed("".join(words))))  # facing pages mirror its parts
 
 
 def margin_lines(lines: Sequence[list[Cell]], page: int, height: float, body_size: float) -> list[MarginLine]:

@@ -4,7 +4,7 @@ import itertools
 import re
 from dataclasses import dataclass
 
-from crossfind.indexer.keywords.analyzer import SHORTEST_CODE, UNSPACED, squeezed, tokens
+from crossfind.indexer.keywords.analyzer import SHORTEST_CODE, UNSPACED, squeezed, term_of
 
 SHORTEST_PART = 6  # of a code; fewer characters turn up in others by chance
 _ANY_SEPARATORS_FROM = 7  # in a shorter code they matter: M8x1.25 is not M8x125
@@ -43,9 +43,7 @@ def code(written: str) -> Literal:
     characters = squeezed(written)
     loose = _GAP.join(map(re.escape, characters))
     whole = _bounded(loose, written) if len(characters) >= _ANY_SEPARATORS_FROM else phrase(written).whole
-    return Literal(
-        written, " ".join(tokens(written)), whole, re.compile(loose) if len(characters) >= SHORTEST_PART else None
-    )
+    return Literal(written, term_of(written), whole, re.compile(loose) if len(characters) >= SHORTEST_PART else None)
 
 
 def phrase(written: str) -> Literal:
@@ -54,7 +52,7 @@ def phrase(written: str) -> Literal:
     pattern = re.escape(runs[0])
     for before, run in itertools.pairwise(runs):
         pattern += (r"[\W_]+" if before.isdigit() and run.isdigit() else r"[\W_]*") + re.escape(run)
-    return Literal(written.strip(), " ".join(tokens(written)), _bounded(pattern, "".join(runs)))
+    return Literal(written.strip(), term_of(written), _bounded(pattern, "".join(runs)))
 
 
 def _bounded(pattern: str, written: str) -> re.Pattern[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from crossfind.errors import BadRequestError, NotFoundError, TooLargeError
 from crossfind.indexer.home import GLOSSARY_FILE
-from crossfind.indexer.keywords.analyzer import tokens
+from crossfind.indexer.keywords.analyzer import term_of, tokens
 from crossfind.indexer.staging import staging
 from crossfind.media.source import decode
 from crossfind.model.stamp import Stamp, stamp
@@ -18,10 +18,6 @@ from crossfind.model.stamp import Stamp, stamp
 MOST_CHARACTERS = 200_000
 
 _SAME, _OPPOSITE, _UNITS = "=", "<>", ":"
-
-
-def term_of(written: str) -> str:
-    return " ".join(tokens(written))
 
 
 class Glossary:

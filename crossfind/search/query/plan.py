@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from crossfind.indexer.keywords.analyzer import fold
+from crossfind.indexer.keywords.analyzer import fold, term_of
 from crossfind.indexer.keywords.interface import Field, KeywordIndex, Lookup
 from crossfind.model.filter import EVERYTHING
 from crossfind.search.config import RankingConfig
 from crossfind.search.hits import Variant
 from crossfind.search.query.codes import Literal
-from crossfind.search.query.glossary import Glossary, term_of
+from crossfind.search.query.glossary import Glossary
 from crossfind.search.query.spelling import Vocabulary
 from crossfind.search.query.terms import Term, Terms
 

@@ -80,7 +80,6 @@ class Candidate:
     evidence: tuple[Evidence, ...]  # for each clause
     score: float  # how good a match it is
     lead: float = 0  # what it gains in the order for quoted phrases, which says nothing of the rest of the query
-    relevance: float | None = None  # the cross-encoder's logit, if it was asked
     ceiling: float = math.inf  # that no later stage may lift it past
 
     @property
