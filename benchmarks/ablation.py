@@ -10,6 +10,11 @@ WITHOUT = {
     "keywords": RankingConfig(use_keywords=False),
     "composing": RankingConfig(compose=False),
     "links": RankingConfig(follow_links=False),
+    "reading": RankingConfig(read_files=False),
+    "verifying": RankingConfig(verify=False),
+    "second-vector": RankingConfig(use_second_vector=False),
+    "votes": RankingConfig(let_cases_vote=False),
+    "weighing": RankingConfig(weigh_words=False),
 }
 
 if __name__ == "__main__":

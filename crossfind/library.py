@@ -83,7 +83,7 @@ class Library:
         self._queries = QueryEncoder(settings, self.encoders, self._workers, ranking)
         self.glossary, self._reranker = GlossaryFile(settings.home), CrossEncoderSource(settings)
         self.viewer = Viewer(catalog, settings, self._workers)
-        self.demo_recording = settings.home / "demo" / "mystery-noise.wav"  # to try as a query
+        self.demo_queries = settings.home / "demo"  # a folder of files to search with
         self.allowed_folders = [
             Path(name).expanduser().resolve() for name in settings.allowed_folders.split(os.pathsep) if name
         ]
@@ -123,13 +123,21 @@ class Library:
 
     @cached_property
     def pipeline(self) -> "SearchPipeline":
+        from crossfind.search.cases import Cases
         from crossfind.search.pipeline import SearchPipeline
+        from crossfind.search.query.recognition import QueryRecogniser
         from crossfind.search.query.spelling import Vocabularies
         from crossfind.search.reranking import CrossEncoderStage
         from crossfind.search.understanding import Understanding
 
         ranking, vocabularies = self._ranking, Vocabularies(self.indexes.keywords)
-        understanding = Understanding(self._queries, self.calibrations, self.glossary, vocabularies, ranking)
+        recogniser, cases = (
+            QueryRecogniser(self.settings, self._workers),
+            Cases(self.catalog, self.calibrations, ranking),
+        )
+        understanding = Understanding(
+            self._queries, recogniser, self.calibrations, cases, self.glossary, vocabularies, ranking
+        )
         rerankers = [CrossEncoderStage(self._reranker, self.glossary, ranking)] if self._reranker.is_on else []
         return SearchPipeline(self.catalog, self.indexes, self.encoders, understanding, rerankers, ranking)
 
@@ -176,8 +184,8 @@ class Library:
     def add_demo(self) -> None:
         from crossfind.demo import workshop
 
-        folder = self.demo_recording.with_name("demo")
-        workshop.make(folder, self.demo_recording)
+        folder = self.demo_queries / "demo"
+        workshop.make(folder, self.demo_queries)
         self.add_folder(folder)
 
     def upload(self, streams: Sequence[tuple[str, BinaryIO]], records: Sequence[Mapping[str, object]]) -> list[str]:

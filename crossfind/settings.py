@@ -10,7 +10,7 @@ import platformdirs
 from crossfind.errors import BadRequestError
 
 DEFAULT_MODEL = "google/embeddinggemma-2"
-NO_RERANKER = "none"
+NO_MODEL = "none"
 _PREFIX = "CROSSFIND_"
 
 
@@ -23,6 +23,7 @@ class Settings:
     model: str = ""  # empty: the library's own model, or the default for a new library
     model_token: str = field(default="", repr=False)  # these two are for a model on another machine
     model_seconds: int = 300
+    sound_model: str = ""  # for each sound's second vector. Empty: the library's own, or else the fingerprint.
     trust_code_at: str = ""  # the one revision at which a model's own code may run
     device: str = "auto"
     precision: Literal["auto", "int8", "float32", "bfloat16"] = "auto"

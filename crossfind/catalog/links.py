@@ -1,5 +1,6 @@
 """Segments that belong together: a record and its attachments, and whatever shares a page, message or moment."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
 import sqlalchemy as sa
@@ -60,6 +61,21 @@ def records_with_attachments(connection: Connection, most: int) -> list[int]:
     )
 
 
+def recordings_with_notes(connection: Connection, most: int, windows: int) -> dict[int, tuple[int, list[int]]]:
+    """By asset, for the newest that are attached to a record: that record, and some evenly spread sound windows."""
+    is_sound = segments.c.modality + 0 == int(Modality.SOUND)  # so that the asset's index is used
+    note = sa.func.max(links.c.segment_id)
+    query = sa.select(files.c.asset_id, note).select_from(links.join(files)).group_by(files.c.asset_id)
+    query = query.where(PRESENT, sa.exists().where(segments.c.asset_id == files.c.asset_id, is_sound))
+    notes = dict(connection.execute(query.order_by(note.desc()).limit(most)).all())
+    sounds = defaultdict(list)
+    for chunk in chunks(notes):
+        own = sa.select(segments.c.asset_id, segments.c.id).where(segments.c.asset_id.in_(chunk), is_sound)
+        for asset, id_ in connection.execute(own.order_by(segments.c.id)):
+            sounds[asset].append(id_)
+    return {asset: (notes[asset], ids[:: -(-len(ids) // windows)]) for asset, ids in sounds.items()}
+
+
 def words_of(connection: Connection, media: Collection[Segment]) -> dict[int, list[int]]:
     """For each picture or sound, the text segments linked to it."""
     ids = {"ids": list({segment.asset_id for segment in media})}
@@ -68,9 +84,7 @@ def words_of(connection: Connection, media: Collection[Segment]) -> dict[int, li
     for segment in media:
         owners = [segment.asset_id, *(hosted for host, hosted in subtitles if host == segment.asset_id)]
         tickets = sorted({record for asset_id, record in records if asset_id == segment.asset_id}, reverse=True)[:_MOST]
-        found[segment.id] = tickets + [
-            id_ for owner in owners for id_ in _beside(connection, segment, owner, text=True)
-        ]
+        found[segment.id] = tickets + [id_ for owner in owners for id_ in beside(connection, segment, owner, text=True)]
     return found
 
 
@@ -84,11 +98,11 @@ def media_of(connection: Connection, texts: Collection[Segment]) -> dict[int, li
             whole = [segment.asset_id]
         found[segment.id] = reading.first_of(connection, whole[:_MOST], 2, media_only=True)
         if segment.locations[0].format in ("eml", "mbox", "msg"):
-            found[segment.id] += _beside(connection, segment, segment.asset_id, text=False)
+            found[segment.id] += beside(connection, segment, segment.asset_id, text=False)
     return found
 
 
-def _beside(connection: Connection, segment: Segment, asset_id: int, text: bool) -> list[int]:
+def beside(connection: Connection, segment: Segment, asset_id: int, text: bool) -> list[int]:
     place, values = segment.place, {"asset": asset_id, "text": text}
     if place.anchor is not None:
         near = connection.execute(_WITH_ANCHOR, values | {"anchor": place.anchor})

@@ -16,6 +16,7 @@ from crossfind.catalog.spaces import Cursor, Space
 from crossfind.catalog.tables import assets, changes, files, links, segments, vectors
 from crossfind.model.content import Floats, Ids, Modality, matrix
 from crossfind.model.filter import ATTACHED, folder_tag, kind_tag
+from crossfind.model.keypoints import Keypoints
 from crossfind.model.kind import Kind
 from crossfind.model.place import Place
 
@@ -225,8 +226,23 @@ def sample(connection: Connection, space: Space, modality: Modality, size: int) 
     return np.array([row.asset_id for row in rows], np.int64), matrix((row.vector for row in rows), space.width)
 
 
+def sample_ids(connection: Connection, modality: Modality, size: int) -> list[int]:
+    query = sa.select(segments.c.id).where(segments.c.modality == int(modality))
+    return list(connection.scalars(query.order_by(segments.c.digest).limit(size)))
+
+
+def on_anchor(connection: Connection, segment: Segment) -> list[int]:
+    """Every segment of its page, slide, section or message."""
+    same = segments.c.asset_id == segment.asset_id, segments.c.anchor == segment.place.anchor
+    return list(connection.scalars(sa.select(segments.c.id).where(*same)))
+
+
 def tables_among(connection: Connection, asset_ids: Iterable[int]) -> set[int]:
     return {id_ for id_, kind in connection.execute(_KINDS, {"ids": list(asset_ids)}) if is_table(kind)}
+
+
+def has_any(connection: Connection, modality: Modality) -> bool:
+    return bool(connection.scalar(sa.select(sa.exists().where(segments.c.modality == int(modality)))))
 
 
 def count_segments(connection: Connection, modalities: Iterable[Modality]) -> int:
@@ -257,6 +273,11 @@ def texts_on_page(connection: Connection, asset_id: int, place: Place) -> list[s
 
 def boxes_of(connection: Connection, segment_ids: Collection[int]) -> dict[int, bytes]:
     return dict(connection.execute(_BOXES, {"ids": list(segment_ids)}).all())
+
+
+def keypoints_of(connection: Connection, segment_ids: Collection[int]) -> dict[int, Keypoints]:
+    query = sa.select(segments.c.id, segments.c.keypoints).where(segments.c.id.in_(list(segment_ids)))
+    return {id_: Keypoints.unpacked(data) for id_, data in connection.execute(query) if data}
 
 
 def page_place(connection: Connection, segment: Segment) -> Place:

@@ -27,11 +27,12 @@ class Key(NamedTuple):
     fields_json: str | None
     boxes: bytes | None
     is_pointer: bool
+    has_keypoints: bool
 
     @classmethod
     def of(cls, piece: Piece) -> "Key":
         fields = json.dumps(piece.fields, ensure_ascii=False) if piece.fields else None
-        return cls(piece.digest, piece.place, fields, piece.boxes, piece.is_pointer)
+        return cls(piece.digest, piece.place, fields, piece.boxes, piece.is_pointer, piece.keypoints is not None)
 
 
 _UNEMBEDDED = (
@@ -57,12 +58,13 @@ def stored(connection: Connection, asset_ids: Collection[int], stages: Collectio
         segments.c.fields,
         segments.c.boxes,
         segments.c.is_pointer,
+        segments.c.keypoints.is_not(None),
         *PLACE_COLUMNS,
     )
-    for asset_id, id_, digest, fields, boxes, is_pointer, *place in connection.execute(
+    for asset_id, id_, digest, fields, boxes, is_pointer, has_keypoints, *place in connection.execute(
         query.where(segments.c.asset_id.in_(asset_ids), segments.c.stage.in_(stages))
     ):
-        found[asset_id][Key(digest, Place(*place), fields, boxes, is_pointer)] = id_
+        found[asset_id][Key(digest, Place(*place), fields, boxes, is_pointer, has_keypoints)] = id_
     return found
 
 
@@ -85,6 +87,7 @@ def add(write: Write, pieces: Iterable[tuple[int, Key, Piece]], stage: Stage, de
             "heading": piece.heading,
             "boxes": piece.boxes,
             "is_pointer": piece.is_pointer,
+            "keypoints": piece.keypoints,
         }
         rows.append(row | piece.place._asdict())
         names += [{"segment_id": row["id"], "name": name} for name in piece.mentions]

@@ -55,7 +55,7 @@ class State:
     cursor: Cursor  # the newest change
     space: Space | None
     next_space: Space | None  # being built, to take the place of `space`
-    companions: tuple[Space, ...]
+    companion: Space | None  # gives each sound a second vector
     detail: int | None
     links_stale: bool
     paused: bool
@@ -66,7 +66,7 @@ class State:
     @property
     def searched(self) -> list[Space]:
         """The spaces that have collections, the main one first."""
-        return [*filter(None, [self.space]), *self.companions]
+        return [*filter(None, [self.space, self.companion])]
 
     @property
     def spaces(self) -> list[Space]:
@@ -93,7 +93,7 @@ def state(connection: Connection) -> State:
         cursor=Cursor(row.change_number, row.change_token),
         space=in_use.get(row.space_id),
         next_space=in_use.get(row.next_space_id),
-        companions=tuple(in_use[each[0]] for each in rows if each.is_companion),
+        companion=next((in_use[each[0]] for each in rows if each.is_companion), None),
         detail=row.detail,
         links_stale=row.links_stale,
         paused=row.paused,
@@ -127,9 +127,9 @@ def add_space(
     return space
 
 
-def set_companion(write: Write, space: Space, is_companion: bool) -> None:
-    """Keep a space beside the main one, or let `prune` have it. An ingest fills it with what its model takes."""
-    write.execute(spaces.update().where(spaces.c.id == space.id).values(is_companion=is_companion))
+def set_companion(write: Write, space: Space | None) -> None:
+    """Keep this space beside the main one, and let `prune` have the one before."""
+    write.execute(spaces.update().values(is_companion=spaces.c.id == (space.id if space else 0)))
 
 
 def tuned_head(connection: Connection, space_id: int) -> bytes | None:

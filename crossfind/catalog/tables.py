@@ -16,7 +16,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0002"  # the newest migration
+REVISION = "0003"  # the newest migration
 
 metadata = MetaData(
     naming_convention={
@@ -54,7 +54,7 @@ spaces = Table(
     Column("has_prefixes", Boolean, nullable=False),
     Column("head_hash", Text, nullable=False),  # empty for the model as it was published
     Column("head", LargeBinary),  # safetensors
-    _flag("is_companion"),  # in use beside the library's main space, as a second vector of some segments
+    _flag("is_companion"),  # in use beside the library's main space, as each sound's second vector
 )
 
 # One row. Every write locks it first.
@@ -207,6 +207,7 @@ segments = Table(
     Column("heading", Text),
     Column("boxes", LargeBinary),  # of each word of the text; see `model.box`
     _flag("is_pointer"),
+    Column("keypoints", LargeBinary),  # of a picture; last, so that SQLite reads the others without it
     Index(None, "asset_id", "id"),
     Index(None, "asset_id", "anchor", "start"),
     Index(None, "modality", "digest"),

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 
+from crossfind.demo.queries import FIGURE, LABEL, NOISE
 from crossfind.demo.writers import write_pdf, write_video
 from crossfind.model.content import SAMPLE_RATE, Floats
 
@@ -34,8 +35,8 @@ _TICKETS = (
 )
 
 
-def make(folder: Path, query: Path) -> None:
-    """Write the library under `folder`. `query` gets a recording that is not in it."""
+def make(folder: Path, queries: Path) -> None:
+    """Write the library under `folder`, and beside each other in `queries`, three files to search it with."""
     for name in ("manuals", "recordings", "photos", "videos"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     write_pdf(
@@ -54,7 +55,9 @@ def make(folder: Path, query: Path) -> None:
     write_video(
         folder / "videos" / "test-run.mp4", frames, 10, np.concatenate([noise("hum", 6, 8), noise("rattle", 6, 9)])
     )
-    soundfile.write(query, noise("squeal", 4, seed=20), SAMPLE_RATE)
+    soundfile.write(queries / NOISE, noise("squeal", 4, seed=20), SAMPLE_RATE)
+    photographed(label("BALL BEARING", "6205-2RS", "QTY 1")).save(queries / LABEL, quality=85)
+    photographed(diagram().crop((280, 20, 800, 460))).save(queries / FIGURE, quality=85)
 
 
 def noise(name: str, seconds: float, seed: int) -> Floats:
@@ -101,6 +104,21 @@ def diagram(turn: float = 0) -> Image.Image:
     for label, place in labels.items():
         draw.text(place, label, ink, anchor="mm", font_size=22)
     return image
+
+
+def label(*lines: str) -> Image.Image:
+    image = Image.new("RGB", (640, 400), "#f5f0e1")
+    ImageDraw.Draw(image).multiline_text((60, 70), "\n".join(lines), "#111827", font_size=56, spacing=36)
+    return image
+
+
+def photographed(sheet: Image.Image) -> Image.Image:
+    """As a phone sees it on a bench: at an angle, in uneven light, and a little blurred."""
+    size, scale = (1_280, 960), 1.35 * max(sheet.width / 1_280, sheet.height / 960)
+    view = scale, 0.07 * scale, -190 * scale, -0.05 * scale, 1.04 * scale, -70 * scale, 0.00006, 0.00004
+    seen = sheet.transform(size, Image.Transform.PERSPECTIVE, view, Image.Resampling.BICUBIC, fillcolor="#5b4636")
+    light = np.linspace(0.95, 0.65, size[0])[:, None]
+    return Image.fromarray((np.asarray(seen) * light).astype(np.uint8)).filter(ImageFilter.GaussianBlur(1))
 
 
 def gauge(reading: float) -> Image.Image:

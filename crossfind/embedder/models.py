@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from crossfind import checkpoints
 from crossfind.checkpoints import Checkpoint
+from crossfind.embedder import fingerprint
 from crossfind.embedder.devices import pick_device
 from crossfind.embedder.encoder import Encoder
 from crossfind.errors import UnavailableError, needs_extra
@@ -60,6 +61,15 @@ def load_encoder(settings: Settings, model: str, revision: str | None) -> Encode
     return encoder
 
 
+def open_encoder(load: EncoderLoader, settings: Settings, model: str, revision: str | None, for_sound: bool) -> Encoder:
+    """The model for sounds' second vector runs here, even where the main one is remote."""
+    if for_sound and model == fingerprint.NAME:
+        if revision not in (None, fingerprint.REVISION):
+            raise UnavailableError("the library's fingerprints are of another version, until its next ingest")
+        return fingerprint.FingerprintEncoder()
+    return load(replace(settings, model="") if for_sound else settings, model, revision)
+
+
 def _open(settings: Settings, checkpoint: Checkpoint) -> Encoder:
     folders = [
         folder for folder in (checkpoint.folder, checkpoint.folder / "model") if (folder / "config.json").exists()
@@ -67,6 +77,10 @@ def _open(settings: Settings, checkpoint: Checkpoint) -> Encoder:
     types = {json.loads((folder / "config.json").read_bytes()).get("model_type"): folder for folder in folders}
     if "embedding_gemma2" in types:
         return _gemma(settings, checkpoint)
+    if "clap" in types:
+        with needs_extra("models"):
+            from crossfind.embedder.clap import ClapEncoder
+        return ClapEncoder(checkpoint, settings)
     if folder := types.get("qwen2_5_omni"):
         with needs_extra("models"):
             from crossfind.embedder.ovis import OvisEncoder

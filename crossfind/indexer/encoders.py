@@ -8,8 +8,9 @@ from crossfind.catalog.database import Catalog
 from crossfind.catalog.spaces import Space, State
 from crossfind.embedder.devices import default_detail
 from crossfind.embedder.encoder import Encoder
-from crossfind.embedder.models import EncoderLoader
+from crossfind.embedder.models import EncoderLoader, open_encoder
 from crossfind.errors import UnavailableError
+from crossfind.model.content import Modality
 from crossfind.settings import DEFAULT_MODEL, Settings
 
 
@@ -19,6 +20,11 @@ def with_head(encoder: Encoder, head: bytes | None) -> Encoder:
     from crossfind.embedder.tuned import TunedEncoder
 
     return TunedEncoder(encoder, head)
+
+
+def resolved(model: str) -> str:
+    """A folder is given in full, to be found from anywhere."""
+    return os.path.realpath(folder) if os.path.isdir(folder := os.path.expanduser(model)) else model
 
 
 class Encoders:
@@ -32,9 +38,8 @@ class Encoders:
 
     @property
     def asked_for(self) -> str:
-        """The model that the settings name, if any. A folder is given in full, to be found from anywhere."""
-        model = "" if self._settings.is_remote else self._settings.model
-        return os.path.realpath(folder) if os.path.isdir(folder := os.path.expanduser(model)) else model
+        """The model that the settings name, if any."""
+        return "" if self._settings.is_remote else resolved(self._settings.model)
 
     def check(self, state: State) -> None:
         if state.space and self.asked_for not in ("", state.space.model, state.next_space and state.next_space.model):
@@ -46,12 +51,18 @@ class Encoders:
     def of(self, space: Space) -> Encoder:
         with self._lock:
             if (model := (space.model, space.revision, space.width)) not in self._loaded:
-                if (encoder := self._load(self._settings, space.model, space.revision)).width != space.width:
+                encoder = open_encoder(
+                    self._load, self._settings, space.model, space.revision, self.is_for_sound(space)
+                )
+                if encoder.width != space.width:
                     raise UnavailableError(space.other_width(encoder.width))
                 self._loaded[model] = encoder
             if space not in self._tuned:
                 self._tuned[space] = with_head(self._loaded[model], self.tuned_head(space))
             return self._tuned[space]
+
+    def is_for_sound(self, space: Space) -> bool:
+        return space == spaces.read_state(self._catalog).companion
 
     def unload_media_towers(self) -> None:
         for encoder in list(self._loaded.values()):
@@ -65,9 +76,12 @@ class Encoders:
         with self._catalog.write() as write:
             return spaces.add_space(write, space.model, space.revision, space.width, space.has_prefixes)
 
-    def newest(self, model: str) -> Space:
+    def newest(self, model: str, for_sound: bool = False) -> Space:
         """The space of the model as it is now, whatever revision the library has."""
-        encoder = self._load(self._settings, model, None)
+        encoder = open_encoder(self._load, self._settings, model, None, for_sound)
+        if (needed := Modality.SOUND if for_sound else Modality.TEXT) not in encoder.modalities:
+            setting = "CROSSFIND_SOUND_MODEL" if for_sound else "CROSSFIND_MODEL"
+            raise UnavailableError(f"{setting} is {model}, which does not take {needed.name.lower()}")
         model = encoder.served_model or model
         with self._lock:
             self._loaded.setdefault((model, encoder.revision, encoder.width), encoder)

@@ -2,12 +2,17 @@
 
 import importlib
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from crossfind.errors import UnreadableError, UnsupportedError
 from crossfind.media.pieces import Options, Reader
 from crossfind.media.source import Source, encoding_of
 from crossfind.model.kind import Kind
+from crossfind.model.place import Place
 from crossfind.model.stage import Stage
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 @dataclass(frozen=True)
@@ -99,3 +104,14 @@ def open_reader(source: Source, options: Options, format_name: str | None = None
     module, name = FORMATS[format_name or identify(source)].reader.split(".")
     reader: Reader = getattr(importlib.import_module(f"crossfind.media.readers.{module}"), name)(source, options)
     return reader
+
+
+def inner(source: Source, place: Place) -> Source:
+    """The embedded file that the place is in, or else the file itself."""
+    for index in place.part.split("/") if place.part else ():
+        source = open_reader(source, Options()).embedded(int(index))
+    return source
+
+
+def picture_at(source: Source, place: Place, pixels: int) -> "Image":
+    return open_reader(inner(source, place), Options()).picture(place, pixels)

@@ -38,6 +38,7 @@ class Piece:
     heading: str | None = None  # the path of headings that it is under; its title ends with this too
     boxes: bytes | None = None  # packed, one for each word of its text
     is_pointer: bool = False  # a table of contents or an index, which says only where an answer is
+    keypoints: bytes | None = None  # packed, of a picture
 
     @property
     def modality(self) -> Modality:

@@ -11,6 +11,7 @@ CHUNKER = 0  # `passages`, which cuts all text
 SECTIONS = 1  # `sections` and `layout`, which cut documents and what OCR reads
 OCR = 1
 SPEECH = 0
+KEYPOINTS = 1
 
 READERS: dict[tuple[str, Stage], int] = {
     **dict.fromkeys([("csv", Stage.WORDS), ("sheet", Stage.WORDS), ("json", Stage.WORDS), ("jsonl", Stage.WORDS)], 1),
@@ -29,6 +30,7 @@ def current() -> dict[tuple[str, Stage], int]:
     return {
         (name, stage): shared.get(stage, 0)
         + SECTIONS * (stage is Stage.WORDS and (entry.kind is Kind.DOCUMENT or name == "markdown"))
+        + KEYPOINTS * (stage is Stage.MEDIA and entry.kind is not Kind.AUDIO)
         + sum(
             number for (other, own), number in READERS.items() if own is stage and (other == name or entry.is_compound)
         )

@@ -11,6 +11,11 @@ class RankingConfig:
     use_keywords: bool = True
     compose: bool = True  # or else a hit is as good as its best clause
     follow_links: bool = True
+    read_files: bool = True
+    verify: bool = True
+    use_second_vector: bool = True
+    let_cases_vote: bool = True
+    weigh_words: bool = True  # or else words that come with a file count as much as it does
 
     # Understanding
     query_tokens: int = 256  # attention grows with the square; the rest of a pasted log still counts as keywords
@@ -97,7 +102,41 @@ class RankingConfig:
     rerank_doubt: float = 0.25  # what it may take from meaning where no word is shared: it is poor across languages
     rerank_doubt_shared: float = 5.0  # more, where all are, since shared words also flatter the encoder
 
+    # Words in a query's files
+    both_weight: float = 0.25  # of the lesser, for a match both by a file's look or sound and by its words
+    read_code_gain: float = 2.0  # a label is photographed for its number, and looks like any other label
+    talk_share: float = 0.4  # of a recording's length in words, from which it is talk and not a noise
+    voice_ceiling: float = 2.0  # under the weak line: one voice is like another, whatever they say
+
+    # Verified pictures
+    verified: int = 64  # candidates by vector; a figure's page is seldom further down, and each takes 4 ms
+    fewest_inliers: int = 16  # unrelated pictures reach about 10
+    least_coverage: float = 0.25  # of what two pictures share; a header or a logo fills less
+    whole_coverage: float = 0.6
+    most_repeats: int = 3  # a manual prints one figure this often, and its frame on every page
+    repeat_pixels: int = 16  # keypoints this close are of one mark
+    verified_floor: float = 6.0  # above nearly any likeness, so that its links are followed first
+    verified_lead: float = 10.0  # puts it before all but quoted phrases
+
+    # Noises
+    space_overlap: float = 0.5  # the correlation between the scores of a sound's two vectors
+    familiar: float = 0.12  # see `ExampleSignal.familiarity`; under this, a noise is like nothing in the library
+    named_noise: float = 3.6  # the likeness to a text or picture from which such a noise finds that all the same
+    most_cases: int = 1_000  # the newest; learning from them takes the cube of this
+    case_windows: int = 4  # of each one's recording
+    fewest_to_learn: int = 20  # with fewer cases, leave-one-out says little
+    ridge_penalty: float = 0.5  # times a recording's likeness to itself
+    vote_share: float = 0.75  # of a case's score; the rest is its own likeness, which orders those that agree
+    agreeing: float = 0.6  # from which two notes are said to agree
+
     # Composed queries
+    remark_softness: float = 0.1  # of the remarks' mean variance; a direction with that much is taken out by half
+    contrast_sample: int = 32  # passages that stand for the library, when words are weighed
+    fewest_to_contrast: int = 6
+    idle_contrast: float = 1.5  # words whose best match stands out no more than this have the least weight
+    full_contrast: float = 3.5
+    idle_weight: float = 0.1  # still enough to break a tie
+    told_weight: float = 0.3  # words of less weight have no links followed
     enough: float = 5.0  # a clause counts in full up to here, so that one great match cannot carry a hit
     weakest_weight: float = 0.5  # extra for the weakest clause, so that matching both beats matching one
     beside_cost: float = 0.5  # a match on the same page or moment, in another modality, is second-hand

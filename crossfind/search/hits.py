@@ -1,6 +1,9 @@
 """What a search answers. These are also the REST API's schemas."""
 
 from dataclasses import dataclass, field
+from typing import Literal
+
+_OPENING = 300  # characters
 
 
 def clock(seconds: float) -> str:
@@ -63,14 +66,31 @@ class Variant:
     searched: str
 
 
+@dataclass(frozen=True)
+class Reading:
+    """The words in one of the query's files."""
+
+    file: str
+    how: Literal["read", "heard"]
+    text: str
+
+    @property
+    def opening(self) -> str:
+        line = " ".join(self.text.split())
+        return line[:_OPENING] + "…" * (len(line) > _OPENING)
+
+
 @dataclass
 class Results:
     hits: list[Hit]
     next_offset: int | None
     notice: str | None = None
     also_searched: list[Variant] = field(default_factory=list)
+    read: list[Reading] = field(default_factory=list)
 
     @property
-    def variants_note(self) -> str | None:
+    def notes(self) -> list[str]:
+        """What was searched for besides what was typed, for people."""
+        notes = [f"{own.how.capitalize()} in {own.file}: {own.opening}" for own in self.read]
         words = dict.fromkeys(variant.searched for variant in self.also_searched)
-        return f"Also searched for: {', '.join(words)}" if words else None
+        return notes + [f"Also searched for: {', '.join(words)}"] * bool(words)

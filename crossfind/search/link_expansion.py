@@ -17,7 +17,7 @@ from crossfind.search.scoring.calibration import Calibration
 from crossfind.search.scoring.clause_scores import direct_evidence
 from crossfind.search.scoring.clauses import Clause, LinkExpansion
 from crossfind.search.scoring.dense import ExampleSignal, Signal, WordsSignal
-from crossfind.search.scoring.evidence import Link, LinkMatch, Origin
+from crossfind.search.scoring.evidence import Link, LinkMatch, Origin, Vote
 
 _MEDIA = (Modality.SOUND, Modality.PICTURE)
 _UNTELLING = re.compile(
@@ -27,7 +27,7 @@ _UNTELLING = re.compile(
 
 
 @dataclass(frozen=True)
-class _Vote:
+class _Way:
     score: float
     vector: Floats
     link: Link
@@ -43,6 +43,8 @@ class LinkExpander:
     encode: Callable[[str], Floats]
 
     def expansions(self, clause: Clause) -> tuple[LinkExpansion, ...]:
+        if clause.is_unknown or clause.weight < self.config.told_weight:
+            return ()
         return tuple(self._to_media(clause) if clause.origin is Origin.WORDS else self._to_words(clause))
 
     def _to_words(self, clause: Clause) -> list[LinkExpansion]:
@@ -55,21 +57,22 @@ class LinkExpander:
             for signal in clause.signals
             if (modality := signal.example_of) is not None and modality in _MEDIA
             for scope in (EVERYTHING, Filter((frozenset({ATTACHED}),)))
-            for id_ in self.retriever.near(signal.space, signal.direction(modality), modality, scope, spread=True)
+            for id_ in signal.nearest(self.retriever, modality, scope, spread=True)
         ]
-        alike = self._strong(clause, ids, self.config.strong_example)
+        alike = self._strong(clause, [*ids, *clause.favoured], self.config.strong_example)
         linked = self.retriever.linked_words([segment for _, segment in alike])
-        votes: dict[int, _Vote] = {}  # one for each file
+        votes: dict[int, _Way] = {}  # one for each file
         reached: dict[int, tuple[Segment, LinkMatch]] = {}
         for score, segment in alike:
             texts, likeness = linked[segment.id], Modality(segment.modality or 0)
+            backers = clause.votes.get(segment.asset_id, Vote()).backers
             for text in texts:
-                reached.setdefault(text.id, (text, LinkMatch(score, Link(text, likeness))))
+                reached.setdefault(text.id, (text, LinkMatch(score, Link(text, likeness, backers))))
             said = " ".join(record_summary(text.fields, text.text) for text in texts)[: self.config.carried_characters]
             words = said or telling_name(segment.locations[0].path)
             if words and segment.asset_id not in votes and self._has_a_say(score, list(votes.values())):
-                votes[segment.asset_id] = _Vote(
-                    score, self.encode(words), Link(texts[0] if texts else segment, likeness)
+                votes[segment.asset_id] = _Way(
+                    score, self.encode(words), Link(texts[0] if texts else segment, likeness, backers)
                 )
         return self._expansion(list(votes.values()), Modality.TEXT, list(reached.values()))
 
@@ -78,21 +81,19 @@ class LinkExpander:
         ids = [
             id_
             for signal in clause.signals
-            for id_ in self.retriever.near(
-                signal.space, signal.direction(Modality.TEXT), Modality.TEXT, EVERYTHING, True, signal.floor
-            )
+            for id_ in signal.nearest(self.retriever, Modality.TEXT, EVERYTHING, spread=True)
         ]
         ids += clause.keywords.candidates(EVERYTHING, spread=True) if clause.keywords else []
         matching, space = self._strong(clause, ids, self.config.strong_words), self.calibration.space
         linked, expansions = self.retriever.linked_media([segment for _, segment in matching]), []
         for modality in _MEDIA:
-            votes: list[_Vote] = []
+            votes: list[_Way] = []
             reached: dict[int, tuple[Segment, LinkMatch]] = {}
             for score, text in matching:
                 for media in linked[text.id]:
                     if media.modality == modality and space.id in media.vectors:
                         reached.setdefault(media.id, (media, LinkMatch(score, Link(text, None))))
-                        votes += [_Vote(score, media.vector(space), Link(text, modality))] * self._has_a_say(
+                        votes += [_Way(score, media.vector(space), Link(text, modality))] * self._has_a_say(
                             score, votes
                         )
             expansions += self._expansion(votes, modality, list(reached.values()))
@@ -102,19 +103,19 @@ class LinkExpander:
         segments = self.retriever.load(ids)
         scored = [
             (evidence.direct, segment)
-            for evidence, segment in zip(direct_evidence(clause, segments), segments, strict=True)
+            for evidence, segment in zip(direct_evidence(clause, segments, self.config), segments, strict=True)
             if not evidence.is_only_a_guess(self.config)
         ]
         return sorted((entry for entry in scored if entry[0] >= least), key=lambda entry: (-entry[0], entry[1].id))
 
-    def _has_a_say(self, score: float, votes: Sequence[_Vote]) -> bool:
+    def _has_a_say(self, score: float, votes: Sequence[_Way]) -> bool:
         config = self.config
         return not votes or (
             len(votes) < config.votes and score > votes[0].score - config.voting_range * config.softness
         )
 
     def _expansion(
-        self, votes: Sequence[_Vote], modality: Modality, reached: list[tuple[Segment, LinkMatch]]
+        self, votes: Sequence[_Way], modality: Modality, reached: list[tuple[Segment, LinkMatch]]
     ) -> list[LinkExpansion]:
         if not votes:
             return []
@@ -130,7 +131,10 @@ class LinkExpander:
             ceiling / float(signal.scores(best).max(initial=ceiling)) for best in (nearest, nearest + own)
         )
         linked = {segment.id: match._replace(score=match.score - config.linked_cost) for segment, match in reached}
-        return [LinkExpansion(signal, modality, votes[0].link, ceiling, gain, source_gain, sources, linked)]
+        ways = tuple(
+            (own, self._signal(vote.vector, modality), vote.link) for own, vote in zip(say.tolist(), votes, strict=True)
+        )
+        return [LinkExpansion(signal, modality, ways, ceiling, gain, source_gain, sources, linked)]
 
     def _signal(self, vector: Floats, modality: Modality) -> Signal:
         if modality is Modality.TEXT:

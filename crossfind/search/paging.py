@@ -53,6 +53,7 @@ class Pager:
         """Each further hit of a lone example's own modality gives way a little. None becomes weak."""
         (first, *others), threshold = self._intent.clauses, self._intent.weak_threshold
         own = set() if others else {signal.example_of for signal in first.signals} - {None}
-        for place, each in enumerate(each for each in groups if each.segment.modality in own and each.rank > threshold):
+        alike = (each for each in groups if each.segment.modality in own and not each.members[0].verified)
+        for place, each in enumerate(each for each in alike if each.rank > threshold):
             each.rank = threshold + (each.rank - threshold) / (1 + self._config.same_kind_decay * place)
         return sorted(groups, key=lambda each: -each.rank)

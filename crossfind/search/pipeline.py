@@ -11,7 +11,7 @@ from crossfind.search.config import RankingConfig
 from crossfind.search.grouping import ResultGroup, group
 from crossfind.search.hits import Results
 from crossfind.search.paging import Pager
-from crossfind.search.presentation.presenter import present
+from crossfind.search.presentation.presenter import present, readings
 from crossfind.search.request import MOST_HITS, Query
 from crossfind.search.retrieval import retrieve
 from crossfind.search.retriever import Retriever
@@ -25,6 +25,8 @@ Reranker: TypeAlias = Callable[[Intent, list[Candidate]], list[Candidate]]
 
 _NOTHING_YET = "Nothing is searchable by meaning yet. Add some files, or wait for the ingest."
 _WORDS_ONLY = "Nothing is searchable by meaning yet, so only keywords were matched."
+_UNKNOWN_NOISE = "Nothing in the library sounds like this recording."
+_WORDS_ALONE = " Take it out to search by the words alone."
 _MEANING_ONLY = "The keyword index is waiting for the ingest to rebuild it, so only meaning was matched."
 
 
@@ -52,9 +54,12 @@ class SearchPipeline:
         groups = self._ranked(intent, retriever, more_than=wanted)
         hits = present(intent, groups[query.offset : wanted], self._catalog, self._config)
         has_more = len(groups) > wanted and wanted < MOST_HITS
+        if intent.is_unknown and all(hit.weak for hit in hits):
+            intent.notices.append(_UNKNOWN_NOISE + _WORDS_ALONE * bool(query.text.strip()))
         notices = dict.fromkeys(filter(None, [_notice(intent, retriever), *intent.notices]) if hits else ())
-        variants = intent.keywords.plan.variants if intent.keywords else []
-        return Results(hits, wanted if has_more else None, " ".join(notices) or None, variants)
+        plans = [clause.keywords.plan for clause in intent.every_clause if clause.keywords]
+        variants = [variant for plan in plans for variant in plan.variants]
+        return Results(hits, wanted if has_more else None, " ".join(notices) or None, variants, readings(intent))
 
     def _ranked(self, intent: Intent, retriever: Retriever, more_than: int) -> list[ResultGroup]:
         """Each round looks twice as deep as the one before."""

@@ -34,6 +34,7 @@ class Query:
     file: Annotated[tuple[Source, ...], About("A picture, recording, video or document.", "FILE")] = ()
     start: Annotated[float, About("Use each recording only from this second on.", "SECONDS", (("ge", 0),))] = 0
     end: Annotated[float | None, About("And only up to this second.", "SECONDS", (("gt", 0),))] = None
+    read: Annotated[bool, About("Also search for the words that a file shows or says.")] = True
     instruction: Annotated[str | None, About("What the query is for, such as `question answering`.", "TEXT")] = None
     like: Annotated[tuple[int, ...], About("The id of a hit to find more of.", "ID")] = ()
     unlike: Annotated[tuple[int, ...], About("The id of a hit to move away from.", "ID")] = ()

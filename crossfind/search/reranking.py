@@ -27,7 +27,7 @@ class CrossEncoderStage:
 
     def __call__(self, intent: Intent, candidates: list[Candidate]) -> list[Candidate]:
         """Words that go with a file are not a whole question, and a code alone has no meaning to read."""
-        keywords = intent.keywords
+        keywords = intent.clauses[0].keywords
         if not (keywords and keywords.plan.concepts and len(intent.clauses) == 1):
             return candidates
         if not (passages := self._chosen(intent, candidates, keywords.excerpts)):

@@ -20,24 +20,30 @@ from crossfind.search.scoring.lexical import Keywords
 def retrieve(intent: Intent, retriever: Retriever, scope: Filter, config: RankingConfig) -> list[Segment]:
     """One look into each index for each clause, and for all of them together."""
     ids, spread = [], intent.query.group
-    for clause in intent.clauses:
+    for clause in intent.every_clause:
         for signal, modality in _looks(clause):
-            ids += retriever.near(signal.space, signal.direction(modality), modality, scope, spread, signal.floor)
+            ids += signal.nearest(retriever, modality, scope, spread)
+        ids += _among(clause.favoured, clause, retriever, scope, False)
         if clause.keywords:
             ids += clause.keywords.candidates(scope, spread)
             for narrower in _crowded_out(clause.keywords, retriever.load(ids), scope, config):
                 ids += _by_words(clause, retriever, narrower, spread)[: config.depth]
-            if page := clause.keywords.named_page:
-                on_page = replace(scope, segments=page)
-                ids += (
-                    id_
-                    for signal, modality in _looks(clause)
-                    for id_ in retriever.near(signal.space, signal.direction(modality), modality, on_page, spread)
-                )
+            ids += _among(clause.keywords.named_page, clause, retriever, scope, spread)
     if len(intent.clauses) > 1 or intent.against:  # what matches every clause may be in no single clause's best
         for (space, modality), direction in _joint_directions(intent, config).items():
             ids += retriever.near(space, direction, modality, scope, spread)
     return _with_content(retriever.load(ids), retriever)
+
+
+def _among(wanted: frozenset[int], clause: Clause, retriever: Retriever, scope: Filter, spread: bool) -> list[int]:
+    """Those that are in scope, which only an index can tell."""
+    within = replace(scope, segments=wanted if scope.segments is None else wanted & scope.segments)
+    looks = {modality: signal for signal, modality in reversed(_looks(clause))} if within.segments else {}
+    return [
+        id_
+        for own, signal in looks.items()
+        for id_ in retriever.near(signal.space, signal.direction(own), own, within, spread)
+    ]
 
 
 def _crowded_out(keywords: Keywords, found: list[Segment], scope: Filter, config: RankingConfig) -> list[Filter]:
@@ -53,10 +59,7 @@ def _crowded_out(keywords: Keywords, found: list[Segment], scope: Filter, config
 
 def _by_words(clause: Clause, retriever: Retriever, scope: Filter, spread: bool) -> list[int]:
     """The best by meaning and by keywords, in turn."""
-    lists = [
-        retriever.near(own.space, own.direction(Modality.TEXT), Modality.TEXT, scope, spread, own.floor)
-        for own in clause.signals
-    ]
+    lists = [own.nearest(retriever, Modality.TEXT, scope, spread) for own in clause.signals]
     lists += [clause.keywords.candidates(scope, spread)] if clause.keywords else []
     return [id_ for row in itertools.zip_longest(*lists) for id_ in row if id_]
 
@@ -68,7 +71,7 @@ def _looks(clause: Clause) -> list[tuple[Signal, Modality]]:
 
 def _joint_directions(intent: Intent, config: RankingConfig) -> dict[tuple[Space, Modality], Floats]:
     signed = [
-        *((1.0, clause) for clause in intent.clauses),
+        *((clause.weight, clause) for clause in intent.clauses),
         *((-config.against_weight, clause) for clause in intent.against),
     ]
     joint: dict[tuple[Space, Modality], Floats] = {}

@@ -20,6 +20,7 @@ from crossfind.indexer.keywords.interface import EMPTY, Document, KeywordIndex, 
 from crossfind.indexer.vectors import collections, widths
 from crossfind.model.content import Floats, Modality
 from crossfind.model.filter import Filter
+from crossfind.model.keypoints import Keypoints
 from crossfind.search.config import RankingConfig
 
 Fetch: TypeAlias = Callable[[Filter], list[tuple[int, int]]]  # segment and asset ids, best first
@@ -46,7 +47,7 @@ class Retriever:
 
     @classmethod
     def caught_up(cls, catalog: Catalog, indexes: Indexes, width: int | None, config: RankingConfig) -> "Retriever":
-        """`width` chooses among the main space's collections. Every other space is searched at its widest."""
+        """`width` chooses among the main space's collections, and the companion's goes with it."""
         with catalog.read() as connection:
             state = spaces.state(connection)
             present = {space: spaces.widths(connection, space.id) for space in state.searched}
@@ -55,7 +56,8 @@ class Retriever:
             raise widths.unknown(width, list(main))
         vectors = {}
         for space, own in present.items():
-            chosen = width if width and space == state.space else max(own)
+            wanted = widths.beside(width, state.searched[0], space) if width else None
+            chosen = wanted if wanted and wanted in own else max(own)
             (collection := indexes.collections.get(space, chosen, own[chosen])).sync(state.cursor)
             if collection.index.count():  # or else the model may still be downloading, and keywords must not wait
                 vectors[space] = collection
@@ -93,6 +95,7 @@ class Retriever:
         scope: Filter,
         spread: bool = False,
         floor: float = -math.inf,
+        depth: int | None = None,
     ) -> list[int]:
         """The segments whose vectors go furthest in a direction."""
         if not (collection := self._vectors.get(space)):
@@ -102,7 +105,20 @@ class Retriever:
             return collection.search(direction, modality, within, self._config.fetched, floor)
 
         times = 1 if collection.width == space.width else self._config.narrow_depth
-        return self._take((space, direction.tobytes(), modality, floor), fetch, scope, spread, times)
+        return self._take((space, direction.tobytes(), modality, floor), fetch, scope, spread, times, depth)
+
+    def sample(self, modality: Modality, size: int) -> list[Segment]:
+        with self.catalog.read() as connection:
+            return self.load(reading.sample_ids(connection, modality, size))
+
+    def keypoints(self, ids: Collection[int]) -> dict[int, Keypoints]:
+        with self.catalog.read() as connection:
+            return reading.keypoints_of(connection, ids)
+
+    def beside(self, segments: Iterable[Segment], text: bool) -> list[int]:
+        """The texts, or the pictures and sounds, on the same page or at the same moment as any of these."""
+        with self.catalog.read() as connection:
+            return [id_ for own in segments for id_ in links.beside(connection, own, own.asset_id, text)]
 
     def holding(self, lookups: Iterable[Lookup], scope: Filter, spread: bool = False) -> list[int]:
         """The best segments for each lookup."""
@@ -122,6 +138,10 @@ class Retriever:
         with self.catalog.read() as connection:
             ids = pages.segments_on(connection, number, scope.assets)
         return ids if scope.segments is None else ids & scope.segments
+
+    def on_anchor(self, segment: Segment) -> list[int]:
+        with self.catalog.read() as connection:
+            return reading.on_anchor(connection, segment)
 
     def first_of(self, asset_ids: Collection[int], count: int) -> list[Segment]:
         if not asset_ids:
@@ -146,10 +166,12 @@ class Retriever:
         self.load(id_ for own in linked.values() for id_ in own)  # in one call
         return {id_: self.load(own) for id_, own in linked.items()}
 
-    def _take(self, key: object, fetch: Fetch, scope: Filter, spread: bool, times: int = 1) -> list[int]:
+    def _take(
+        self, key: object, fetch: Fetch, scope: Filter, spread: bool, times: int = 1, depth: int | None = None
+    ) -> list[int]:
         """With `spread`, no file gives more than a few, and the search goes on past files that fill the list."""
         config, taken, counts = self._config, list[int](), Counter[int]()
-        depth = config.depth * times
+        depth = depth or config.depth * times
         while True:
             if (key, scope) not in self._fetched:
                 self._fetched[key, scope] = fetch(scope)

@@ -17,7 +17,7 @@ from crossfind.embedder.encoder import Role
 from crossfind.errors import BadRequestError, UnreadableError
 from crossfind.indexer.encoders import Encoders
 from crossfind.indexer.upkeep import reindex
-from crossfind.media import jobs
+from crossfind.media import query_files
 from crossfind.media.pieces import Options
 from crossfind.media.source import Source
 from crossfind.media.workers import Workers
@@ -122,7 +122,7 @@ class Tuner:
         for path, texts in texts_of.items():
             try:
                 pieces = self._workers.call(
-                    jobs.read_query, Source(path.name, path), Options(self._settings, detail), 0, None
+                    query_files.pieces_of, Source(path.name, path), Options(self._settings, detail), 0, None
                 )
             except (UnreadableError, BadRequestError) as error:
                 raise BadRequestError(f"{path}: {error}") from error

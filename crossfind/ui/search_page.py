@@ -7,9 +7,10 @@ from dataclasses import replace
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from crossfind.demo import queries
 from crossfind.library import Library
-from crossfind.search.hits import Hit
-from crossfind.search.request import MOST_FILES, MOST_HITS, Query
+from crossfind.search.hits import Hit, Reading
+from crossfind.search.request import MOST_CHARACTERS, MOST_FILES, MOST_HITS, Query
 from crossfind.ui import library_page, markup, query_form
 from crossfind.ui.export import as_csv
 
@@ -39,10 +40,10 @@ def show(library: Library) -> None:
         markup.notice(
             "Type a few words and press Enter, or drop or paste a recording, photo, video or PDF, or do both."
         )
-        if (example := library.demo_recording).exists():
-            st.download_button(
-                "Get the demo's mystery noise to drop here", example.read_bytes(), example.name, on_click="ignore"
-            )
+        with st.container(horizontal=True):
+            for name, title in queries.TITLES.items():
+                if (example := library.demo_queries / name).exists():
+                    st.download_button(f"Get the demo's {title}", example.read_bytes(), name, on_click="ignore")
         return
     query = Query(
         text,
@@ -50,6 +51,7 @@ def show(library: Library) -> None:
         like=tuple(like),
         unlike=tuple(unlike),
         limit=st.session_state["limit"],
+        read=not text.strip() or st.session_state.get("corrected") != asked[1],
         **span,
         **filters,
     )
@@ -94,8 +96,10 @@ def _ranked(library: Library, query: Query) -> list[Hit]:
     good, weak = [hit for hit in results.hits if not hit.weak], [hit for hit in results.hits if hit.weak]
     if results.notice:
         markup.notice(results.notice)
-    if results.variants_note:
-        markup.faint(results.variants_note)
+    for note in results.notes:
+        markup.faint(note)
+    if results.read:
+        st.button("Correct these words", type="tertiary", on_click=_correct, args=(query, results.read))
     if not good and (results.hits or not results.notice):
         markup.notice("No good match. Try other words or fewer filters, or add a recording or photo.")
     _cards(library, good)
@@ -104,6 +108,12 @@ def _ranked(library: Library, query: Query) -> list[Hit]:
     if results.next_offset and not weak:
         st.button("More results", on_click=lambda: st.session_state.update(limit=min(query.limit + _PAGE, MOST_HITS)))
     return results.hits
+
+
+def _correct(query: Query, read: Sequence[Reading]) -> None:
+    """Put the files' words in the box, where they take the place of what is read from those files."""
+    words = " ".join([query.text, *(own.text for own in read)])
+    st.session_state.update(text=" ".join(words.split())[:MOST_CHARACTERS], corrected=st.session_state["asked"][1])
 
 
 def _by_kind(library: Library, query: Query) -> list[Hit]:

@@ -14,7 +14,6 @@ from av.container import InputContainer
 from crossfind.errors import UnreadableError
 from crossfind.media import formats
 from crossfind.media.decoding import containers
-from crossfind.media.pieces import Options
 from crossfind.media.source import Source
 from crossfind.model.content import SAMPLE_RATE
 from crossfind.model.kind import Kind
@@ -37,7 +36,7 @@ class Waveform:
 
 
 def thumbnail(source: Source, place: Place, side: int) -> bytes:
-    image = formats.open_reader(_inner(source, place), Options()).picture(place, side**2)
+    image = formats.picture_at(source, place, side**2)
     image.thumbnail((side, side))
     image.save(jpeg := io.BytesIO(), "JPEG", quality=85)
     return jpeg.getvalue()
@@ -71,7 +70,7 @@ def plays_in_browser(source: Source) -> bool:
 
 
 def waveform(source: Source, place: Place) -> Waveform:
-    with containers.open_container(_inner(source, place)) as container:
+    with containers.open_container(formats.inner(source, place)) as container:
         is_short = (containers.duration(container) or 0) <= _WAVEFORM_SECONDS and (place.end or 0) <= _WAVEFORM_SECONDS
         start = 0 if is_short else max(0, (place.start or 0) - _WAVEFORM_SECONDS / 3)
         resampler = av.AudioResampler("fltp", "mono", 8_000)
@@ -85,7 +84,7 @@ def waveform(source: Source, place: Place) -> Waveform:
 def clip(source: Source, place: Place, start: float, end: float) -> bytes:
     """An MP4 of the span, upright, in H.264 and AAC."""
     written, last_tick = io.BytesIO(), -1
-    with containers.open_container(_inner(source, place)) as container, av.open(written, "w", "mp4") as output:
+    with containers.open_container(formats.inner(source, place)) as container, av.open(written, "w", "mp4") as output:
         video, audio = containers.video_stream(container), container.streams.best("audio")
         sound: Any = audio and output.add_stream("aac", _CLIP_RATE, layout="stereo")
         picture: Any = None
@@ -131,9 +130,3 @@ def _between(container: InputContainer, streams: list[Any], start: float, end: f
             return
         if start - 0.02 <= time < end:
             yield frame
-
-
-def _inner(source: Source, place: Place) -> Source:
-    for index in place.part.split("/") if place.part else ():
-        source = formats.open_reader(source, Options()).embedded(int(index))
-    return source

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from crossfind.catalog import tables
-from crossfind.media import jobs
+from crossfind.media import query_files
 from crossfind.media.pieces import Options
 from crossfind.media.source import Source
 from crossfind.search.request import Query
@@ -39,7 +39,7 @@ def test_a_rotated_log_costs_no_embedding(library, folder):
 def test_a_query_recording_takes_little_memory_up_to_its_limit():
     source = Source("a.wav", wav(np.tile(tone(440, 1), 599)))
     tracemalloc.start()
-    pieces = jobs.read_query(source, Options(), 0, None)
+    pieces = query_files.pieces_of(source, Options(), 0, None)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert [piece.place.start for piece in pieces] == pytest.approx([100, 300, 500], abs=15)

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from crossfind.errors import UnreadableError
-from crossfind.media import jobs
+from crossfind.media import query_files
 from crossfind.media.pieces import Options
 from crossfind.media.source import Source
 from tests.making import blocks, saved
@@ -23,7 +23,7 @@ def test_exif_orientation_is_applied_once(format):
     (picture,) = pictures("a.img", data)
     assert picture.width > picture.height
     assert likeness(picture, blocks(1)) > 0.95
-    (as_query,) = jobs.read_query(Source("query", data), Options(), 0, None)
+    (as_query,) = query_files.pieces_of(Source("query", data), Options(), 0, None)
     assert as_query.content.image == picture
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from crossfind.errors import TooLargeError, UnreadableError
-from crossfind.media import formats, jobs
+from crossfind.media import formats, jobs, query_files
 from crossfind.media.pieces import Options
 from crossfind.media.readers import recordings
 from crossfind.media.source import Source
@@ -82,7 +82,7 @@ def test_containers_give_shots_sound_previews_and_clips(container, codec, audio_
 
 def test_a_phone_video_is_upright_in_the_library_in_a_query_and_in_a_clip():
     data = movie(scenes((blocks(1).rotate(90, expand=True), 1)), rotation=-90)
-    (as_query,) = jobs.read_query(Source("query", data), Options(), 0, None)
+    (as_query,) = query_files.pieces_of(Source("query", data), Options(), 0, None)
     clip = previews.clip(Source("a.mp4", data), Place(), 0, 1)
     for picture in (*pictures("a.mp4", data), as_query.content.image, *pictures("a.mp4", clip)):
         assert likeness(picture, blocks(1)) > 0.9
@@ -151,11 +151,11 @@ def test_memory_does_not_grow_with_length(tmp_path):
 
 def test_a_query_takes_only_its_span():
     source = Source("query", wav(np.concatenate([tone(440, 12), tone(880, 3), tone(440, 12)])))
-    (piece,) = jobs.read_query(source, Options(), 12, 15)
+    (piece,) = query_files.pieces_of(source, Options(), 12, 15)
     assert np.abs(np.fft.rfft(piece.content.samples[:RATE])).argmax() == 880
     assert len(piece.content.samples) == 3 * RATE
     with pytest.raises(TooLargeError, match="10 minutes"):
-        jobs.read_query(Source("query", wav(tone(440, 620))), Options(), 0, None)
+        query_files.pieces_of(Source("query", wav(tone(440, 620))), Options(), 0, None)
 
 
 SRT = "1\n00:00:01,000 --> 00:00:04,500\nOpen the <i>drain</i>\nvalve.\n\n"

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import pytest
 
-from crossfind.catalog import reading, spaces
 from crossfind.catalog.reading import Location, Segment
 from crossfind.library import Library
 from crossfind.media.source import Source
@@ -17,10 +16,10 @@ from crossfind.search.config import RankingConfig
 from crossfind.search.grouping import group
 from crossfind.search.presentation.reasons import reasons
 from crossfind.search.request import Query
-from crossfind.search.retriever import Retriever
+from crossfind.search.scoring.clauses import Clause, Intent
 from crossfind.search.scoring.evidence import Candidate, CodeMatch, Evidence, KeywordMatch, Link, LinkMatch, Origin
 from tests import fakes
-from tests.making import blocks, put, saved, tone, wav, workshop
+from tests.making import blocks, saved, tone, wav, workshop
 from tests.support import find, ingest, paths
 
 CONFIG = RankingConfig()
@@ -59,13 +58,12 @@ def test_grouping_makes_one_hit_of_a_page_and_one_of_a_file():
             (LinkMatch(4, Link(segment(9, page=4), Modality.SOUND)),),
             ["sounds like the recording on page 4 of manual.pdf"],
         ),
+        (5, KeywordMatch(), (LinkMatch(4, Link(segment(9, page=4), Modality.SOUND)),), ["meaning"]),
     ],
 )
 def test_reasons_are_made_from_the_evidence(dense, keywords, links, wanted):
-    assert (
-        reasons(Candidate(segment(1), (Evidence(Origin.WORDS, dense, keywords, dense, links=links),), 4), CONFIG)
-        == wanted
-    )
+    candidate = Candidate(segment(1), (Evidence(Origin.WORDS, dense, keywords, dense, links=links),), 4)
+    assert reasons(candidate, Intent(Query("words"), (Clause(Origin.WORDS),), (), EVERYTHING, 3), CONFIG) == wanted
 
 
 def test_a_reranker_gets_the_evidence_and_the_querys_content_and_has_the_last_word(shop):
@@ -81,7 +79,6 @@ def test_a_reranker_gets_the_evidence_and_the_querys_content_and_has_the_last_wo
         ["worn", "bear", "repair"],
         photo,
     )
-    assert file.pieces[0].content.image.width > 300
     guide = next(each for each in candidates if "pressing" in (each.segment.text or ""))
     assert (guide.evidence[0].keywords.share, guide.evidence[0].dense > 3, guide.evidence[1].origin) == (
         pytest.approx(1),
@@ -109,28 +106,3 @@ def test_each_mechanism_can_be_switched_off(shop, off):
     query = Query("repair", (Source("query", wav(tone(510, seed=9))),))
     with Library(shop.settings, fakes.load, RankingConfig(**{off: False})) as without:
         assert [hit.score for hit in without.search(query).hits] != [hit.score for hit in shop.search(query).hits]
-
-
-def test_a_second_live_space_is_filled_searched_and_kept(shop, folder, tmp_path):
-    def nearest(to):
-        retriever = Retriever.caught_up(shop.catalog, shop.indexes, None, CONFIG)
-        (found,) = retriever.load([to])
-        assert found.vectors.keys() == {shop.state().space.id, second.id}
-        return retriever.near(second, found.vector(second), Modality.SOUND, EVERYTHING)
-
-    second = shop.encoders.newest("ears")
-    shop.encoders.of(second).modalities = frozenset({Modality.SOUND})
-    with shop.catalog.write() as write:
-        spaces.set_companion(write, second, True)
-    assert (shop.ingest(), ingest(shop, put(folder, {"new.wav": wav(tone(3_410))}))) == (4, 2)
-    hiss = find(shop, "", wav(tone(510, seed=9)), kind=("audio",))[0].id
-    assert (nearest(hiss)[0], len(nearest(hiss))) == (hiss, 5)
-    shop.remove("shop/new.wav")
-    shop.prune()
-    assert (len(nearest(hiss)), len(list((shop.settings.home / "collections").iterdir()))) == (4, 2)
-    assert find(shop, like=(hiss,))
-    with shop.catalog.write() as write:
-        spaces.set_companion(write, second, False)
-    shop.prune()
-    with shop.catalog.read() as connection:
-        assert reading.count_vectors(connection, second.id) == 0

@@ -79,7 +79,7 @@ def test_unrelated_attachments_change_nothing(shop):
 
 @given(st.floats(3, 20), st.floats(3, 20), st.floats(3, 100), st.floats(-3, 0.5))
 def test_matching_both_parts_beats_matching_one(first, second, only, neither):
-    both, one = together(np.float32([[first, min(only, 20)], [second, neither]]), RankingConfig())
+    both, one = together(np.float32([[first, min(only, 20)], [second, neither]]), (1, 1), RankingConfig())
     assert both > one
 
 

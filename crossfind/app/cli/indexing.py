@@ -8,6 +8,7 @@ import typer
 from crossfind.app.cli import reports
 from crossfind.app.cli.common import AsJson, opened, path, path_argument, show
 from crossfind.app.cli.terminal import printable
+from crossfind.demo import queries
 from crossfind.errors import BadRequestError, UnavailableError
 from crossfind.model.detail import DETAILS
 
@@ -97,7 +98,12 @@ def demo(context: typer.Context) -> None:
     """Add a small demo library."""
     with opened(context) as library:
         library.add_demo()
-        hint = f'Try: crossfind search "how do I fix it" --file "{printable(str(library.demo_recording))}"'
+        noise, label, figure = (printable(str(library.demo_queries / name)) for name in queries.TITLES)
+        hint = (
+            f'Try: crossfind search "how do I fix it" --file "{noise}"\n'
+            f'     crossfind search --file "{label}"\n'
+            f'     crossfind search --file "{figure}"'
+        )
         finish(library, drain(library), hint=hint)
 
 

@@ -34,7 +34,7 @@ def search(
     with opened(context) as library:
         under = asked["under"] and library.library_path(asked["under"])
         results = library.search(Query.of(asked | {"text": " ".join(asked["text"] or ()).strip(), "under": under}))
-        for note in filter(None, (results.notice, results.variants_note)):
+        for note in filter(None, (results.notice, *results.notes)):
             print(printable(note), file=sys.stderr)
         show(results, as_json, lambda found: reports.hits(found.hits, weak))
 

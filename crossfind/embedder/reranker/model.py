@@ -12,7 +12,7 @@ from crossfind.embedder.batching import at_once, length_batches, padded
 from crossfind.embedder.sessions import open_session
 from crossfind.errors import CrossfindError, cause_of
 from crossfind.model.content import Floats
-from crossfind.settings import NO_RERANKER, Settings, cores
+from crossfind.settings import NO_MODEL, Settings, cores
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ class CrossEncoder:
 class CrossEncoderSource:
     def __init__(self, settings: Settings) -> None:
         self._name, self._cache = settings.reranker, settings.cache
-        self.is_on = self._name.lower() != NO_RERANKER
+        self.is_on = self._name.lower() != NO_MODEL
         self.obstacle = "it is not downloaded yet, which `crossfind ingest` or a server does"
         self._loaded: CrossEncoder | None = None
         self._loading = threading.Lock()

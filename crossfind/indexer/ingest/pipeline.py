@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence, Set
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -15,7 +15,7 @@ from crossfind.errors import IndexDownError, StorageError, UnavailableError, Uns
 from crossfind.indexer.encoders import Encoders
 from crossfind.indexer.faults import Faults
 from crossfind.indexer.indexes import Indexes, wipe
-from crossfind.indexer.ingest import inspection, space_switch
+from crossfind.indexer.ingest import inspection, sound_space, space_switch
 from crossfind.indexer.ingest.embedding import Embedded, embed
 from crossfind.indexer.ingest.executors.interface import Executor
 from crossfind.indexer.ingest.linking import relink
@@ -28,7 +28,7 @@ from crossfind.indexer.sources.scan import Scanner
 from crossfind.indexer.vectors import widths
 from crossfind.media.formats import FORMATS
 from crossfind.media.pieces import Notice, Options, Piece
-from crossfind.model.content import Modality
+from crossfind.model.content import Modality, Sound
 from crossfind.model.kind import Kind
 from crossfind.model.stage import ENCODED_STAGES, RESUMED_STAGES, Stage, enabled_stages
 from crossfind.settings import Settings
@@ -71,13 +71,13 @@ class Ingest:
         self._disturbances = Disturbances(scanner)
         self._runner: int | None = None
         self._catching_up: Space | None = None
-        self._has_new_versions = False
+        self._has_new_versions = self._lacks_companion = False
         self.embedded = self._snapshot_at = 0
 
     def run(self) -> None:
         try:
             self._drain()
-            self._fill_companions()
+            self._fill_companion()
             self._finish_move()
             self._tidy()
         except InterruptedIngestError:
@@ -163,6 +163,7 @@ class Ingest:
             with _encoding_for(stage):
                 space, detail = self._target()
                 takes, batch_size = self._executor.abilities(space)
+            takes &= {Modality.SOUND} if self._encoders.is_for_sound(space) else takes
             modalities, batch_size = (takes, batch_size) if stage in ENCODED_STAGES else (modalities, 4 * batch_size)
         if stage in RESUMED_STAGES:
             self._executor.free_memory()  # makes room for their own models
@@ -190,6 +191,7 @@ class Ingest:
                 )
                 if space:
                     segments.add_vectors(write, space, new.vectors, ahead=is_refresh)
+            self._embed_in_companion(pieces, detail)
             for task in finished:
                 self._disturbances.settled(task.file)
             if pieces:
@@ -209,6 +211,22 @@ class Ingest:
         commit()
         if stage in RESUMED_STAGES:
             self._executor.free_memory()
+
+    def _embed_in_companion(self, pieces: Sequence[Piece], detail: int) -> None:
+        """While the sounds are at hand. If its model fails, `_fill_companion` says so once the rest is done."""
+        if not (sounds := [piece for piece in pieces if isinstance(piece.content, Sound)]) or self._lacks_companion:
+            return
+        try:
+            companion = sound_space.choose(self._catalog, self._encoders, self._settings)
+            new = embed(self._catalog, self._executor, companion, sounds, detail) if companion else Embedded()
+        except UnavailableError as error:
+            if isinstance(error, StorageError):
+                raise
+            self._lacks_companion = True
+            return
+        if companion and new.vectors:
+            with self._write() as write:
+                segments.add_vectors(write, companion, new.vectors, ahead=True)
 
     def _embed_passages(self, tasks: Sequence[Task]) -> None:
         space, detail = self._target()
@@ -243,10 +261,12 @@ class Ingest:
         space, detail = self._encoders.settle()
         return self._catching_up or spaces.read_state(self._catalog).next_space or space, detail
 
-    def _fill_companions(self) -> None:
-        state = spaces.read_state(self._catalog)
-        for companion in state.companions if not self._health.has_failed else ():
-            self._catch_up(state.searched[0], companion)
+    def _fill_companion(self) -> None:
+        """For sounds that were stored before it was chosen, or that were encoded on another machine."""
+        if not self._health.has_failed and (
+            companion := sound_space.choose(self._catalog, self._encoders, self._settings)
+        ):
+            self._catch_up(spaces.read_state(self._catalog).searched[0], companion, only={Modality.SOUND})
 
     def _finish_move(self) -> None:
         """While a move to another model is held up, new files are embedded with the old one too, so as to be found."""
@@ -259,11 +279,11 @@ class Ingest:
             if not space_switch.switch_if_whole(self._catalog, self._faults, modalities):
                 self._catch_up(state.next_space, state.space)
 
-    def _catch_up(self, source: Space, target: Space) -> None:
+    def _catch_up(self, source: Space, target: Space, only: Set[Modality] = frozenset(Modality)) -> None:
         with self._catalog.read() as connection:
-            if not queue.catching_up(connection, source.id, target.id, Modality):
+            if not queue.catching_up(connection, source.id, target.id, only):
                 return
-            wanted = queue.catching_up(connection, source.id, target.id, self._executor.abilities(target)[0])
+            wanted = queue.catching_up(connection, source.id, target.id, only & self._executor.abilities(target)[0])
         if wanted:
             with self._catalog.write() as write:
                 queue.add(write, wanted)

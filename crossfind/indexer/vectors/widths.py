@@ -43,6 +43,7 @@ def add(catalog: Catalog, collections: Collections, space: Space, width: int) ->
         raise BadRequestError(f"a width must be from {NARROWEST} to {space.width}, the width of {space.model}")
     if width not in (collection.width for collection in collections.of(space)):
         _build(catalog, collections, space, width)
+    _match_companion(catalog, collections)
 
 
 def remove(catalog: Catalog, collections: Collections, width: int) -> None:
@@ -54,6 +55,7 @@ def remove(catalog: Catalog, collections: Collections, width: int) -> None:
         if len(present) == 1:
             raise BadRequestError(f"{width} is the library's only width; add another first")
         spaces.drop_collection(write, space.id, width)
+    _match_companion(catalog, collections)
     collections.save()
 
 
@@ -66,8 +68,29 @@ def unknown(width: int, present: list[int]) -> BadRequestError:
 
 def refit(catalog: Catalog, collections: Collections) -> None:
     """Fit again each projection that the library has outgrown."""
+    _match_companion(catalog, collections)
     for space in spaces.read_state(catalog).searched:
         _refit(catalog, collections, space)
+
+
+def _match_companion(catalog: Catalog, collections: Collections) -> None:
+    """It has each of the main space's widths, as far as its own goes."""
+    with catalog.read() as connection:
+        state = spaces.state(connection)
+        if not (state.space and (companion := state.companion)):
+            return
+        wanted = {beside(width, state.space, companion) for width in spaces.widths(connection, state.space.id)}
+        present = spaces.widths(connection, companion.id).keys()
+    for width in sorted(wanted - present):
+        _build(catalog, collections, companion, width)
+    for width in present - wanted:
+        with catalog.write() as write:
+            spaces.drop_collection(write, companion.id, width)
+
+
+def beside(width: int, space: Space, companion: Space) -> int:
+    """The companion's width that goes with this one of the main space."""
+    return companion.width if width == space.width else min(width, companion.width)
 
 
 def _refit(catalog: Catalog, collections: Collections, space: Space) -> None:

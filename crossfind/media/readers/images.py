@@ -13,9 +13,15 @@ from crossfind.model.place import Place
 ANIMATION_FRAMES = 4
 
 
+def picture_piece(image: Image, place: Place, detail: int) -> Piece:
+    from crossfind.media.recognition import keypoints
+
+    return Piece(Picture(fit(image, detail)), place, keypoints=keypoints.to_store(image))
+
+
 def picture_pieces(image: Image, place: Place, detail: int) -> Iterator[Piece]:
     if not stills.is_blank(image):
-        yield Piece(Picture(fit(image, detail)), place)
+        yield picture_piece(image, place, detail)
 
 
 class Images(Reader):

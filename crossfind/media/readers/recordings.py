@@ -11,7 +11,8 @@ from crossfind.media.cues import moments
 from crossfind.media.decoding import containers
 from crossfind.media.decoding.windows import windows
 from crossfind.media.pieces import Piece, Pieces, Reader
-from crossfind.model.content import SAMPLE_RATE, TOKEN_SIDE, Floats, Picture, Sound, fit
+from crossfind.media.readers.images import picture_piece
+from crossfind.model.content import SAMPLE_RATE, TOKEN_SIDE, Floats, Sound
 from crossfind.model.place import Place, span
 
 WINDOW = 10 * SAMPLE_RATE
@@ -74,7 +75,7 @@ class Video(Audio):
         with containers.open_container(self.source) as container:
             containers.seek(container, start)
             for shot in shots.shots(frame for frame in shots.samples(container, every, keyframes) if frame.end > start):
-                yield Piece(Picture(fit(shot.image(4 * detail * TOKEN_SIDE**2), detail)), span(shot.start, shot.end))
+                yield picture_piece(shot.image(4 * detail * TOKEN_SIDE**2), span(shot.start, shot.end), detail)
 
     def picture(self, place: Place, pixels: int) -> Image:
         from crossfind.media.decoding import shots

@@ -1,1 +1,1 @@
-"""Words from pictures and from speech."""
+"""Words from pictures and from speech, and what a picture is known again by."""

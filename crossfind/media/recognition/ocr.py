@@ -23,6 +23,9 @@ PIXELS = 2_500_000  # 10-point print on a full page is still legible
 _PEEK_SIDE = 480  # most photos hold no text, and a look at this size says so
 _DETECT_SIDE = 1_280
 _CONFIDENT = 0.8
+_LARGE_PRINT = 1.4  # times the usual line's height
+_QUERY_COST = 250  # a line costs its length in heights; this is about eight lines of a page
+_LEAST_COST = 7  # a shorter line is padded to this
 
 
 def pieces(image: Image, place: Place) -> Iterator[Piece]:
@@ -32,18 +35,39 @@ def pieces(image: Image, place: Place) -> Iterator[Piece]:
 
 def cells(image: Image, known: str = "") -> list[Cell]:
     """The picture's lines of text, less those that are `known` already."""
-    pulse()
-    if _boxes(image, _PEEK_SIDE) is None or (outlines := _boxes(image, _DETECT_SIDE)) is None:
+    if (outlines := _outlines(image)) is None:
         return []
-    known, found = "".join(known.casefold().split()), rapidocr_recognise(_engine(), _bgr(image), outlines)
-    slope = _slope(outlines)
-    # A stray glyph or two is what textures and wheels are read as; in Chinese, two are a word.
+    known, slope = "".join(known.casefold().split()), _slope(outlines)
     return [
         cell
-        for outline, (text, score) in zip(outlines, found, strict=True)
-        if score >= _CONFIDENT and len(text.strip().encode()) > 3 and "".join(text.casefold().split()) not in known
+        for outline, text in _recognised(image, outlines)
+        if "".join(text.casefold().split()) not in known
         for cell in cells_of(_words(clean(text), outline, slope, image.size))
     ]
+
+
+def main_lines(image: Image, sharers: int = 1) -> list[str]:
+    """For a query, which cannot wait for a whole page: its large print, and then what is nearest the middle."""
+    if (outlines := _outlines(image)) is None:
+        return []
+    heights, lengths = np.sort(np.linalg.norm(outlines[:, [1, 3]] - outlines[:, :1], axis=2)).T
+    off_centre = np.abs(outlines[..., 1].mean(1) - np.median(outlines[..., 1]))
+    order = np.lexsort([off_centre, heights < _LARGE_PRINT * np.median(heights)])
+    costs = np.maximum(lengths / np.maximum(heights, 1), _LEAST_COST)[order].cumsum()
+    chosen = np.sort(order[: 1 + np.searchsorted(costs, _QUERY_COST / sharers)])
+    return [clean(text) for _, text in _recognised(image, outlines[chosen])]
+
+
+def _outlines(image: Image) -> Any:
+    pulse()
+    return None if _boxes(image, _PEEK_SIDE) is None else _boxes(image, _DETECT_SIDE)
+
+
+def _recognised(image: Image, outlines: Any) -> Iterator[tuple[Any, str]]:
+    for outline, (text, score) in zip(outlines, rapidocr_recognise(_engine(), _bgr(image), outlines), strict=True):
+        # A stray glyph or two is what textures and wheels are read as; in Chinese, two are a word.
+        if score >= _CONFIDENT and len(text.strip().encode()) > 3:
+            yield outline, text
 
 
 def _slope(outlines: Any) -> float:

@@ -7,13 +7,15 @@ from dataclasses import replace
 from crossfind.catalog import links, reading
 from crossfind.catalog.database import Catalog
 from crossfind.indexer.sources.paths import normal_path
+from crossfind.media.passages import one_line
 from crossfind.model.content import Modality
 from crossfind.search.config import RankingConfig
 from crossfind.search.grouping import ResultGroup
-from crossfind.search.hits import Attachment, Hit
+from crossfind.search.hits import Attachment, Hit, Reading
 from crossfind.search.presentation.reasons import reasons
 from crossfind.search.presentation.snippets import Snippet, snippet
 from crossfind.search.scoring.clauses import Intent
+from crossfind.search.scoring.evidence import Origin
 
 
 def present(intent: Intent, groups: Sequence[ResultGroup], catalog: Catalog, config: RankingConfig) -> list[Hit]:
@@ -38,6 +40,8 @@ def present(intent: Intent, groups: Sequence[ResultGroup], catalog: Catalog, con
             found = _hit(intent, group, text, config)
             found.label, found.section = place.label, place.section
             found.boxes = text.boxes(boxes[text.segment.id], config) if text and text.segment.id in boxes else []
+            if verified := next((member.verified for member in group.members if member.verified), None):
+                found.boxes = [verified.box]
             return found
 
         hits = [replace(hit(group), more=[*map(hit, more)]) for group, more in shown]
@@ -45,6 +49,15 @@ def present(intent: Intent, groups: Sequence[ResultGroup], catalog: Catalog, con
         for record, file_id, asset_id, path, kind in links.attachments(connection, records):
             records[record].attachments.append(Attachment(file_id, asset_id, path, kind))
     return hits
+
+
+def readings(intent: Intent) -> list[Reading]:
+    return [
+        Reading(one_line(clause.source.name) or "", "read" if words.origin is Origin.READ else "heard", words.text)
+        for clause in intent.clauses
+        for words in clause.read
+        if clause.source
+    ]
 
 
 def _hit(intent: Intent, group: ResultGroup, text: Snippet | None, config: RankingConfig) -> Hit:
@@ -66,7 +79,7 @@ def _hit(intent: Intent, group: ResultGroup, text: Snippet | None, config: Ranki
         id=segment.id,
         file_id=shown.file_id,
         matched="name" if segment.modality is None else Modality(segment.modality).name.lower(),
-        why=list(dict.fromkeys(reason for member in telling for reason in reasons(member, config))),
+        why=list(dict.fromkeys(reason for member in telling for reason in reasons(member, intent, config))),
         highlights=text.highlights if text else [],
         label=segment.place.label,
         section=segment.place.section,

@@ -6,45 +6,77 @@ from crossfind.catalog.reading import Segment
 from crossfind.model.content import Modality
 from crossfind.search.config import RankingConfig
 from crossfind.search.hits import clock
-from crossfind.search.scoring.evidence import Candidate, Evidence, Link, Origin
+from crossfind.search.scoring.clauses import Intent
+from crossfind.search.scoring.evidence import Candidate, Evidence, KeywordMatch, Link, Origin
 
-_MEANING = {Origin.WORDS: "meaning", Origin.FILE: "like the query's file", Origin.HIT: "like the chosen hit"}
+_MEANING = {
+    Origin.WORDS: "meaning",
+    Origin.FILE: "like the query's file",
+    Origin.HIT: "like the chosen hit",
+    Origin.READ: "the words in the picture",
+    Origin.HEARD: "the words in the recording",
+}
 _LIKE = {Modality.SOUND: "sounds like the recording", Modality.PICTURE: "looks like the picture"}
 
 
-def reasons(candidate: Candidate, config: RankingConfig) -> list[str]:
-    match = candidate.evidence[0].keywords
-    literals = [f"contains “{phrase}”" for phrase in match.phrases]
-    literals += [f"contains “{code.written}”" + " in a longer code" * (not code.is_whole) for code in match.codes]
-    literals += ["the page that was named"] * match.is_named_page
-    least = min(config.told_clause, max(evidence.score for evidence in candidate.evidence))
-    telling = (evidence for evidence in candidate.evidence if evidence.score >= least)
-    return literals + [reason for evidence in telling for reason in _of_clause(evidence, candidate.segment, config)]
+def reasons(candidate: Candidate, intent: Intent, config: RankingConfig) -> list[str]:
+    """Only of the clauses that moved it."""
+    each = zip(intent.clauses, candidate.evidence, strict=True)
+    counted = [(clause.weight * evidence.score, evidence) for clause, evidence in each]
+    least = min(config.told_clause, max(score for score, _ in counted))
+    telling = [evidence for score, evidence in counted if score >= least]
+    sources = (reason for evidence in telling for reason in _of_clause(evidence, candidate.segment, config))
+    return [*_literals(candidate.evidence[0].keywords), *sources]
+
+
+def _literals(match: KeywordMatch) -> list[str]:
+    found = [f"contains “{phrase}”" for phrase in match.phrases]
+    found += [f"contains “{code.written}”" + " in a longer code" * (not code.is_whole) for code in match.codes]
+    return found + ["the page that was named"] * match.is_named_page
 
 
 def _of_clause(evidence: Evidence, segment: Segment, config: RankingConfig) -> list[str]:
-    """The strongest source first, and any other that is notable."""
-    by_keyword = evidence.keywords.share >= config.told_share
-    direct = (
-        [_MEANING[evidence.origin]]
-        if evidence.dense is not None and (not by_keyword or evidence.dense > config.notable)
-        else []
-    )
+    """A link counts only if it is the best way here, and a direct match then adds to it."""
+    direct = (_of_file if evidence.origin is Origin.FILE else _of_words)(evidence, segment, config)
+    link = max(evidence.links, key=lambda match: match.score, default=None)
+    if link is None or link.score <= evidence.direct:
+        return direct
+    return [_of_link(link.link), *(direct if evidence.direct > config.notable else ())]
+
+
+def _of_file(evidence: Evidence, _: Segment, config: RankingConfig) -> list[str]:
+    if evidence.verified:
+        return ["the same picture, verified point by point"]
+    backers = evidence.vote.backers if evidence.vote else 0
+    sources = [(evidence.dense, [_MEANING[Origin.FILE] + _backed(backers)])] if evidence.dense is not None else []
+    if read := evidence.read:
+        sources.append((read.direct, [*_literals(read.keywords), _MEANING[read.origin]]))
+    sources.sort(key=lambda source: -source[0])
+    return [
+        reason for place, (score, own) in enumerate(sources) if not place or score > config.notable for reason in own
+    ]
+
+
+def _of_words(evidence: Evidence, segment: Segment, config: RankingConfig) -> list[str]:
+    match = evidence.keywords
+    by_keyword = match.share >= config.told_share
+    by_meaning = evidence.dense is not None and (not by_keyword or evidence.dense > config.notable)
+    found = [_MEANING[evidence.origin]] * by_meaning
     if by_keyword and not segment.text:
-        direct.append("file name")
-    elif by_keyword and not (evidence.keywords.phrases or any(code.counts for code in evidence.keywords.codes)):
-        direct.append("keyword, spelt differently" if evidence.keywords.guessed else "keyword")
-    if evidence.keywords.machine >= 1 and not evidence.keywords.codes:
-        direct.append("about that machine")
-    sources = [(evidence.direct, direct), *((match.score, [_of_link(match.link)]) for match in evidence.links)]
-    (_, best), *others = sorted(sources, key=lambda source: -source[0])
-    return best + [reason for score, own in others if score > config.notable for reason in own]
+        found.append("file name")
+    elif by_keyword and not (match.phrases or any(code.counts for code in match.codes)):
+        found.append("keyword, spelt differently" if match.guessed else "keyword")
+    return found + ["about that machine"] * (match.machine >= 1 and not match.codes)
 
 
 def _of_link(link: Link) -> str:
     if link.likeness is not None:
-        return f"{_LIKE[link.likeness]} {_where(link.via)}"
+        return f"{_LIKE[link.likeness]} {_where(link.via)}{_backed(link.backers)}"
     return "file name" if link.via.is_cover else f"the attachment {_where(link.via)}"
+
+
+def _backed(backers: int) -> str:
+    return f", and {backers} more {'cases agree' if backers > 1 else 'case agrees'}" if backers else ""
 
 
 def _where(text: Segment) -> str:

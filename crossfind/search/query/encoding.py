@@ -3,7 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from cachetools import LRUCache, cachedmethod
@@ -14,7 +14,7 @@ from crossfind.embedder.batching import Batcher
 from crossfind.embedder.encoder import Role
 from crossfind.errors import BadRequestError, TooLargeError, UnreadableError
 from crossfind.indexer.encoders import Encoders
-from crossfind.media import jobs
+from crossfind.media import query_files
 from crossfind.media.passages import clean, one_line
 from crossfind.media.pieces import Options, Piece
 from crossfind.media.source import Source
@@ -27,25 +27,12 @@ from crossfind.settings import Settings
 T = TypeVar("T")
 
 _TEXTS = 1_024  # remembered
-_FILES = 64  # fewer, since each keeps its pieces
+_FILES = 16  # fewer, since each keeps its pieces
 _MOST_CHARACTERS = 100_000  # more than any context holds, so longer text is refused without being tokenised
 
 
-def _file_key(_: object, space: Space, detail: int, source: Source, query: Query) -> Hashable:
-    return (
-        space,
-        detail,
-        hashlib.sha256(source.read()).digest(),
-        source.suffix,
-        query.start,
-        query.end,
-        query.instruction,
-    )
-
-
-class EncodedFile(NamedTuple):
-    pieces: tuple[Piece, ...]
-    vectors: Floats
+def file_key(source: Source, query: Query) -> Hashable:
+    return hashlib.sha256(source.read()).digest(), source.suffix, query.start, query.end
 
 
 class QueryEncoder:
@@ -54,7 +41,8 @@ class QueryEncoder:
         self._texts = Batcher(self._encode_texts)
         self._encoding_media = threading.Semaphore(2)  # each uses every core, and holds its own activations
         self._text_cache: LRUCache[Hashable, Floats] = LRUCache(_TEXTS)
-        self._file_cache: LRUCache[Hashable, EncodedFile] = LRUCache(_FILES)
+        self._piece_cache: LRUCache[Hashable, list[Piece]] = LRUCache(_FILES)
+        self._media_cache: LRUCache[Hashable, Floats] = LRUCache(_TEXTS)
         self._lock = threading.Lock()
 
     @cachedmethod(lambda self: self._text_cache, lock=lambda self: self._lock)
@@ -66,22 +54,35 @@ class QueryEncoder:
         """A model's vocabulary has most real words whole, and hardly any misspelt one."""
         return len(self._encoders.of(space).token_spans(f" {word}")) == 1
 
-    def pieces(self, source: Source, query: Query, detail: int = Options.detail) -> list[Piece]:
-        pieces = self._read(jobs.read_query, source, Options(self._settings, detail), query.start, query.end)
+    @cachedmethod(
+        lambda self: self._piece_cache,
+        key=lambda _, source, query, detail: (file_key(source, query), detail),
+        lock=lambda self: self._lock,
+    )
+    def pieces(self, source: Source, query: Query, detail: int) -> list[Piece]:
+        pieces = self._read(query_files.pieces_of, source, Options(self._settings, detail), query.start, query.end)
         if not pieces:
             span = " in that span" if query.start or query.end else ""
             raise BadRequestError(f"{one_line(source.name)} is blank, silent or empty{span}")
         return pieces
 
-    @cachedmethod(lambda self: self._file_cache, key=_file_key, lock=lambda self: self._lock)
-    def file(self, space: Space, detail: int, source: Source, query: Query) -> EncodedFile:
+    def vectors(
+        self, space: Space, pieces: Sequence[Piece], instruction: str | None, detail: int
+    ) -> dict[bytes, Floats]:
+        """By digest, of the pieces that the model takes."""
         encoder = self._encoders.of(space)
-        role = Role.QUERY if query.instruction else Role.CANDIDATE  # a document is compared like with like
-        with self._encoding_media:
-            pieces = self.pieces(source, query, detail)
-            pieces = [piece for piece in pieces if piece.modality in encoder.modalities] or pieces
-            vectors = encoder.encode([piece.item for piece in pieces], role, one_line(query.instruction), detail)
-        return EncodedFile(tuple(pieces), vectors)
+        taken = [piece for piece in pieces if piece.modality in encoder.modalities] or pieces
+        items = {piece.digest: piece.item for piece in taken}
+        key = space, instruction, detail, *items
+        with self._lock:
+            rows = self._media_cache.get(key)
+        if rows is None:
+            role = Role.QUERY if instruction else Role.CANDIDATE  # a document is compared like with like
+            with self._encoding_media:
+                rows = encoder.encode(list(items.values()), role, one_line(instruction), detail)
+            with self._lock:
+                self._media_cache[key] = rows
+        return dict(zip(items, rows, strict=True))
 
     def embed(
         self, items: Sequence[Sequence[Text | Source]], role: Role, instruction: str | None, detail: int | None
@@ -92,7 +93,7 @@ class QueryEncoder:
 
         def part(given: Text | Source) -> Any:
             if isinstance(given, Source):
-                return self._read(jobs.read_whole, given, options)
+                return self._read(query_files.whole, given, options)
             if len(given.text) > _MOST_CHARACTERS:
                 raise TooLargeError(f"a text has {len(given.text):,} characters, and the limit is {_MOST_CHARACTERS:,}")
             return Text(given.text.encode("utf-8", "replace").decode(), one_line(given.title))

@@ -15,7 +15,7 @@ from crossfind.search.hits import Variant
 from crossfind.search.query.codes import Literal
 from crossfind.search.query.glossary import Glossary
 from crossfind.search.query.spelling import Vocabulary
-from crossfind.search.query.terms import Term, Terms
+from crossfind.search.query.terms import Term, Terms, Wording
 
 _NAMING = r"(?:\b(?:on|for|in|of) (?:the |an? |my |our )?)?"  # goes with a machine's name, as in "on the P-200"
 
@@ -53,14 +53,16 @@ class KeywordPlan:
         vocabulary: Vocabulary,
         is_real_word: Callable[[str], bool],
         config: RankingConfig,
+        wording: Wording = Wording.TYPED,
     ) -> None:
-        self._index, self._glossary, self._config, self.terms = index, glossary, config, Terms(text, glossary)
+        self._index, self._glossary, self._config = index, glossary, config
+        self.terms, self._is_printed = Terms(text, glossary, wording), wording is Wording.PRINTED
         self.concepts = [self._concept(term) for term in self.terms.terms]
         self._known: dict[str, int] = {}
         self._count(term for concept in self.concepts for term in concept.forms)
         self.variants: list[Variant] = []
         self._corrections: dict[str, str] = {}
-        if len(self.concepts) <= config.most_corrected:
+        if len(self.concepts) <= config.most_corrected and not self._is_printed:
             self._add_joins_and_splits(vocabulary)
             self._add_guesses(vocabulary, is_real_word)
         self.phrases = self.terms.phrases[: config.most_literals]

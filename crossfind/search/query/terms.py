@@ -2,6 +2,8 @@
 
 import itertools
 import re
+from enum import Enum, auto
+from importlib import resources
 from typing import NamedTuple
 
 from crossfind.indexer.keywords.analyzer import UNSPACED, fold, stems, tokens, words
@@ -24,6 +26,17 @@ _SAYS_NOTHING = frozenset(
 )
 
 
+# What people say of a file that they show. It points at the file, and says nothing of its own.
+REMARKS = resources.files(__package__).joinpath("remarks.txt").read_text("utf-8").splitlines()
+_OF_REMARKS = frozenset(tokens(" ".join(REMARKS)))
+
+
+class Wording(Enum):
+    TYPED = auto()
+    REMARK = auto()  # said with a file, and so perhaps only pointing at it
+    PRINTED = auto()  # read from a picture, where quotation marks and page numbers ask for nothing
+
+
 class Term(NamedTuple):
     written: str  # folded
     stemmed: str
@@ -31,8 +44,10 @@ class Term(NamedTuple):
 
 
 class Terms:
-    def __init__(self, text: str, glossary: Glossary) -> None:
+    def __init__(self, text: str, glossary: Glossary, wording: Wording = Wording.TYPED) -> None:
         folded = fold(text)
+        if wording is Wording.PRINTED:
+            folded = _PAGE.sub(r"\1", _QUOTED.sub(r" \1 ", folded))
         quoted = [
             written for written in dict.fromkeys(_QUOTED.findall(folded)) if len("".join(tokens(written)).encode()) > 1
         ]
@@ -47,6 +62,8 @@ class Terms:
             *(term._replace(is_word=False) for written in quoted for term in _terms_of(written, None)),
         ]
         telling = [term for term in every if term.stemmed not in _SAYS_NOTHING]
+        if wording is Wording.REMARK:
+            every = telling = [term for term in telling if term.stemmed not in _OF_REMARKS or not term.is_word]
         self.terms = list({term.stemmed: term for term in (telling if telling or self.codes else every)}.values())
         self.says_nothing = not (telling or self.codes or quoted)
         whole = tokens(folded)

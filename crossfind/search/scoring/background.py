@@ -5,8 +5,9 @@ from importlib import resources
 import numpy as np
 
 from crossfind.model.content import SAMPLE_RATE, Item, Picture, Sound, Text
+from crossfind.search.query.terms import REMARKS
 
-VERSION = 1  # raise it with any change here or in the text files: the vectors are cached
+VERSION = 1  # raise it with any change here, in the text files or in the remarks: the vectors are cached
 _MEDIA = 12
 
 
@@ -15,6 +16,10 @@ def texts(name: str) -> list[Item]:
         (Text(line),)
         for line in resources.files(__package__).joinpath(f"background_{name}.txt").read_text("utf-8").splitlines()
     ]
+
+
+def remarks() -> list[Item]:
+    return [(Text(line),) for line in REMARKS]
 
 
 def pictures() -> list[Item]:

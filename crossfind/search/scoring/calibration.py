@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -21,8 +22,11 @@ from crossfind.model.content import Floats, Ids, Item, Modality, unit
 from crossfind.search.config import RankingConfig
 from crossfind.search.scoring import background
 
-_BACKGROUNDS: dict[Modality | None, Callable[[], list[Item]]] = {
-    None: partial(background.texts, "queries"),
+Background: TypeAlias = Modality | Literal["queries", "remarks"]
+
+_BACKGROUNDS: dict[Background, Callable[[], list[Item]]] = {
+    "queries": partial(background.texts, "queries"),
+    "remarks": background.remarks,
     Modality.TEXT: partial(background.texts, "passages"),
     Modality.PICTURE: background.pictures,
     Modality.SOUND: background.sounds,
@@ -31,7 +35,7 @@ _BACKGROUNDS: dict[Modality | None, Callable[[], list[Item]]] = {
 
 @dataclass(frozen=True)
 class QueryBaseline:
-    """QueryBaseline queries, and the spread of their similarities to generic passages."""
+    """Generic queries, and the spread of their similarities to generic passages."""
 
     mean: Floats
     centred: Floats
@@ -51,17 +55,26 @@ class ModalityStats:
     mean: Floats
     axes: Floats
     gains: Floats  # added to 1, each axis's damping
+    spread: float
 
     @classmethod
-    def of(cls, sample: Floats, damping: float) -> "ModalityStats":
-        centred = sample - sample.mean(0)
+    def of(cls, sample: Floats, config: RankingConfig) -> "ModalityStats":
+        centred, damping = sample - sample.mean(0), config.damping
         variances, mixes = np.linalg.eigh(centred @ centred.T)
         shares = variances.clip(0) / max(variances.sum(), 1e-9)
         kept = shares > damping / 20
-        return cls(sample.mean(0), unit(mixes.T[kept] @ centred), (1 + shares[kept] / damping) ** -0.5 - 1)
+        return cls(
+            sample.mean(0),
+            unit(mixes.T[kept] @ centred),
+            (1 + shares[kept] / damping) ** -0.5 - 1,
+            config.spread_within,
+        )
 
     def damped(self, centred: Floats) -> Floats:
         return np.asarray(centred + (centred @ self.axes.T * self.gains) @ self.axes, np.float32)
+
+    def standard(self, vectors: Floats) -> Floats:
+        return unit(self.damped(vectors - self.mean))
 
 
 class Calibration:
@@ -70,12 +83,12 @@ class Calibration:
     def __init__(self, catalog: Catalog, encoders: Encoders, cache: Path, config: RankingConfig, space: Space) -> None:
         self._catalog, self._encoders, self._cache, self.space = catalog, encoders, cache, space
         self._config = config
-        self._backgrounds: dict[Modality | None, Floats] = {}
+        self._backgrounds: dict[Background, Floats] = {}
         self._stats: dict[Modality, tuple[Cursor, int, ModalityStats]] = {}
         self._locks = {name: threading.Lock() for name in _BACKGROUNDS}
 
-    def background(self, modality: Modality | None) -> Floats:
-        """Vectors of generic content, or with None, of generic queries. Encoded once for each model on a machine."""
+    def background(self, modality: Background) -> Floats:
+        """Vectors of generic content or queries. Encoded once for each model on a machine."""
         with self._locks[modality]:
             if modality not in self._backgrounds:
                 key = hashlib.sha256(f"{self.space.identity} {modality} {background.VERSION}".encode()).hexdigest()[:24]
@@ -85,7 +98,7 @@ class Calibration:
                     if vectors.shape[1] != self.space.width:  # another model, served under the same name
                         raise ValueError
                 except (OSError, ValueError, EOFError):
-                    role = Role.QUERY if modality is None else Role.CANDIDATE
+                    role = Role.CANDIDATE if isinstance(modality, Modality) else Role.QUERY
                     vectors = self._encoders.of(self.space).encode(_BACKGROUNDS[modality](), role)
                     with suppress(OSError):  # searches go on when the disk is full
                         path.parent.mkdir(parents=True, exist_ok=True)
@@ -96,11 +109,22 @@ class Calibration:
 
     @cached_property
     def baseline(self) -> QueryBaseline:
-        queries = self.background(None)
+        queries = self.background("queries")
         centred = queries - queries.mean(0)
         return QueryBaseline(
             queries.mean(0), centred, max(float((self.background(Modality.TEXT) @ centred.T).std()), 1e-6)
         )
+
+    def beyond_remarks(self, vector: Floats) -> Floats:
+        """A query's vector, less what it shares with remarks such as "listen to this", which only point at a file."""
+        return vector - (vector - self.baseline.mean) @ self._remarks
+
+    @cached_property
+    def _remarks(self) -> Floats:
+        """Projects onto them, softly, since their least directions are only their wording."""
+        _, sizes, axes = np.linalg.svd(self.background("remarks") - self.baseline.mean, full_matrices=False)
+        shares = sizes**2 / (sizes**2 + self._config.remark_softness * (sizes**2).mean() + 1e-12)
+        return np.asarray(axes.T * shares @ axes, np.float32)
 
     def stats(self, modality: Modality, newest: Cursor) -> ModalityStats:
         """As of the catalog's `newest` change."""
@@ -111,7 +135,7 @@ class Calibration:
             own = vectors[_varied(assets, self._config.sample_per_asset)][: self._config.sample]
             if known is None or known[1] != hash(own.tobytes()):
                 sample = np.concatenate([self.background(modality), own])
-                known = newest, hash(own.tobytes()), ModalityStats.of(sample, self._config.damping)
+                known = newest, hash(own.tobytes()), ModalityStats.of(sample, self._config)
             known = self._stats[modality] = newest, *known[1:]
         return known[2]
 
@@ -139,5 +163,6 @@ class Calibrations:
         if space := read_state(self._catalog).space:
             with self._catalog.read() as connection:
                 present = [modality for modality in Modality if len(reading.sample(connection, space, modality, 1)[1])]
-            for modality in (None, Modality.TEXT, *present) if present else ():
-                self.of(space).background(modality)
+            wanted: list[Background] = ["queries", "remarks", Modality.TEXT, *present]
+            for name in wanted if present else ():
+                self.of(space).background(name)

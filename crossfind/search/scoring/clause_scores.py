@@ -1,4 +1,4 @@
-"""What one clause has for each segment: by meaning, by keywords and through links."""
+"""What one clause has for each segment: by meaning, by keywords, by a closer look and through links."""
 
 import math
 from collections.abc import Sequence
@@ -6,13 +6,42 @@ from collections.abc import Sequence
 import numpy as np
 
 from crossfind.catalog.reading import Segment
+from crossfind.model.content import Modality
 from crossfind.search.config import RankingConfig
 from crossfind.search.scoring.clauses import Clause, LinkExpansion
 from crossfind.search.scoring.dense import capped
-from crossfind.search.scoring.evidence import Evidence, KeywordMatch, LinkMatch
+from crossfind.search.scoring.evidence import Evidence, KeywordMatch, LinkMatch, Origin
 
 
-def direct_evidence(clause: Clause, segments: Sequence[Segment]) -> list[Evidence]:
+def direct_evidence(clause: Clause, segments: Sequence[Segment], config: RankingConfig) -> list[Evidence]:
+    found = _by_content(clause, segments)
+    if clause.origin is not Origin.FILE:
+        return found
+    read = [_by_content(words, segments) for words in clause.read]
+    return [
+        _of_file(own, max(words, key=lambda each: each.direct, default=None), clause, segment, config)
+        for segment, own, *words in zip(segments, found, *read, strict=True)
+    ]
+
+
+def _of_file(own: Evidence, read: Evidence | None, clause: Clause, segment: Segment, config: RankingConfig) -> Evidence:
+    """A file matches by how it looks or sounds, or by its words, and better by both."""
+    if verified := clause.verified.get(segment.id):
+        return own._replace(direct=verified.score, verified=verified)
+    is_sound = segment.modality == Modality.SOUND
+    vote = clause.votes.get(segment.asset_id) if is_sound else None
+    likeness = own.direct + (vote.gain if vote else 0)
+    likeness = min(likeness, config.voice_ceiling) if is_sound and clause.is_talk else likeness
+    if read is None or read.is_only_a_guess(config):
+        return own._replace(direct=likeness, dense=likeness if own.dense is not None else None, vote=vote)
+    words = read.direct + config.read_code_gain * any(code.counts for code in read.keywords.codes)
+    both = max(likeness, words) + config.both_weight * max(min(likeness, words), 0)
+    return own._replace(
+        direct=both, dense=likeness if own.dense is not None else None, vote=vote, read=read._replace(direct=words)
+    )
+
+
+def _by_content(clause: Clause, segments: Sequence[Segment]) -> list[Evidence]:
     each = [signal.scores(segments) for signal in clause.signals]
     meanings = np.max(each, axis=0).tolist() if each else [0.0] * len(segments)
     keywords = clause.keywords
@@ -31,7 +60,7 @@ def direct_evidence(clause: Clause, segments: Sequence[Segment]) -> list[Evidenc
 
 
 def all_evidence(clause: Clause, segments: Sequence[Segment], config: RankingConfig) -> list[Evidence]:
-    found = direct_evidence(clause, segments)
+    found = direct_evidence(clause, segments, config)
     for expansion in clause.expansions:
         rows = [row for row, segment in enumerate(segments) if segment.modality == expansion.modality]
         reached = _through(expansion, [segments[row] for row in rows], [found[row].direct for row in rows], config)
@@ -47,8 +76,14 @@ def _through(
     scores = np.array(gains, np.float32) * expansion.signal.scores(segments) + config.direct_weight * np.array(
         direct, np.float32
     )
-    matches = []
-    for segment, score in zip(segments, capped(scores, expansion.ceiling, config).tolist(), strict=True):
+    # The link that is named is the one that did most to lead here.
+    ways, matches = expansion.ways, []
+    leading = (
+        np.argmax([say * signal.scores(segments) for say, signal, _ in ways], axis=0)
+        if ways[1:]
+        else [0] * len(segments)
+    )
+    for segment, score, way in zip(segments, capped(scores, expansion.ceiling, config).tolist(), leading, strict=True):
         linked = expansion.linked.get(segment.id)
-        matches.append(linked if linked and linked.score > score else LinkMatch(score, expansion.link))
+        matches.append(linked if linked and linked.score > score else LinkMatch(score, ways[way][2]))
     return matches

@@ -1,14 +1,14 @@
 """A query as it has been understood."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from crossfind.media.pieces import Piece
 from crossfind.media.source import Source
 from crossfind.model.content import Modality
 from crossfind.model.filter import Filter
 from crossfind.search.request import Query
 from crossfind.search.scoring.dense import Signal
-from crossfind.search.scoring.evidence import Link, LinkMatch, Origin
+from crossfind.search.scoring.evidence import Link, LinkMatch, Origin, Verified, Vote
 from crossfind.search.scoring.lexical import Keywords
 
 
@@ -18,7 +18,7 @@ class LinkExpansion:
 
     signal: Signal
     modality: Modality
-    link: Link
+    ways: tuple[tuple[float, Signal, Link], ...]  # each link that `signal` was made of, with its say
     ceiling: float
     gain: float
     source_gain: float  # for the rest of the files that it came from, such as the other tickets
@@ -34,8 +34,15 @@ class Clause:
     signals: tuple[Signal, ...] = ()
     keywords: Keywords | None = None
     as_typed: Signal | None = None  # where one of `signals` rests on a guess at spelling
-    source: Source | None = None  # a file's own content, for stages that look closer than a vector does
-    pieces: tuple[Piece, ...] = ()  # the parts of it that `signals` stand for
+    text: str = ""  # what was read or heard
+    weight: float = 1  # less for words that tell little apart
+    source: Source | None = None
+    read: "tuple[Clause, ...]" = ()  # a file's words, as another way for it to match
+    is_talk: bool = False  # then its sound says only that somebody speaks
+    is_unknown: bool = False  # a noise that is like nothing in the library
+    verified: Mapping[int, Verified] = field(default_factory=dict)  # by segment
+    votes: Mapping[int, Vote] = field(default_factory=dict)  # by asset
+    favoured: frozenset[int] = frozenset()  # the segments that those two put first, which no index knows
     expansions: tuple[LinkExpansion, ...] = ()
 
 
@@ -49,5 +56,17 @@ class Intent:
     notices: list[str] = field(default_factory=list)  # any stage may add what the user should know
 
     @property
+    def every_clause(self) -> list[Clause]:
+        return [*self.clauses, *(words for clause in self.clauses for words in clause.read)]
+
+    @property
     def keywords(self) -> Keywords | None:
-        return next((clause.keywords for clause in self.clauses if clause.keywords), None)
+        """Those that a snippet is chosen by: the typed ones, unless they say less than those in a file."""
+        own = sorted((each for each in self.every_clause if each.keywords), key=lambda each: each.weight < 0.5)
+        return own[0].keywords if own else None
+
+    @property
+    def is_unknown(self) -> bool:
+        """Whether its only examples are noises that the library does not know."""
+        examples = [clause for clause in self.clauses if clause.origin is not Origin.WORDS]
+        return bool(examples) and all(clause.is_unknown for clause in examples)

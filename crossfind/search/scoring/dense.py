@@ -10,20 +10,30 @@ from crossfind.catalog import reading
 from crossfind.catalog.reading import Segment
 from crossfind.catalog.spaces import Cursor
 from crossfind.model.content import Floats, Modality, unit
+from crossfind.model.filter import Filter
 from crossfind.search.config import RankingConfig
+from crossfind.search.retriever import Retriever
 from crossfind.search.scoring.calibration import Calibration, ModalityStats
 
 
 class Signal(ABC):
     floor = -math.inf  # what `direction` puts under this is too far under chance to be worth scoring
     example_of: Modality | None = None  # None for words
+    second: "ExampleSignal | None" = None  # the same sound, in the companion space
 
     def __init__(self, vector: Floats, calibration: Calibration, config: RankingConfig) -> None:
-        self.space, self._vector, self._calibration, self._config = calibration.space, vector, calibration, config
+        self.space, self.vector, self._calibration, self._config = calibration.space, vector, calibration, config
 
     @abstractmethod
     def direction(self, modality: Modality) -> Floats:
         """A vector whose inner product with a segment's is about the score, give or take a constant."""
+
+    def nearest(self, retriever: Retriever, modality: Modality, scope: Filter, spread: bool = False) -> list[int]:
+        ids = retriever.near(self.space, self.direction(modality), modality, scope, spread, self.floor)
+        if (second := self.second) and modality is self.example_of:
+            # Its plain neighbours, since the longest vectors would go furthest in any centred direction.
+            ids += retriever.near(second.space, second.vector, modality, scope, spread)
+        return ids
 
     def scores(self, segments: Sequence[Segment]) -> Floats:
         """Exact, at full width. A segment with no vector yet scores as chance."""
@@ -36,7 +46,7 @@ class Signal(ABC):
             if config.calibrate:
                 result[rows] = self._calibrated(vectors, Modality(modality or 0))
             else:
-                result[rows] = (vectors @ self._vector - config.raw_centre) / config.raw_spread
+                result[rows] = (vectors @ self.vector - config.raw_centre) / config.raw_spread
         return result
 
     @abstractmethod
@@ -51,10 +61,10 @@ class WordsSignal(Signal):
         self._baseline, self.floor = calibration.baseline, config.words_floor
 
     def direction(self, modality: Modality) -> Floats:
-        return (self._vector - self._baseline.mean) / self._baseline.spread
+        return (self.vector - self._baseline.mean) / self._baseline.spread
 
     def _calibrated(self, vectors: Floats, modality: Modality) -> Floats:
-        return self._baseline.scores(self._vector - self._baseline.mean, vectors)
+        return self._baseline.scores(self.vector - self._baseline.mean, vectors)
 
 
 class ExampleSignal(Signal):
@@ -71,21 +81,43 @@ class ExampleSignal(Signal):
     def direction(self, modality: Modality) -> Floats:
         own = self._stats(self.example_of)
         if modality == self.example_of:
-            return unit(own.damped(own.damped(self._vector - own.mean))) / self._config.spread_within
-        return unit(self._vector - own.mean) / self._config.spread_across
+            return unit(own.damped(own.damped(self.vector - own.mean))) / own.spread
+        return unit(self.vector - own.mean) / self._config.spread_across
+
+    def scores(self, segments: Sequence[Segment]) -> Floats:
+        """By both vectors, for a segment that has both."""
+        scores = super().scores(segments)
+        if self.second and self._config.calibrate:
+            rows = [row for row, segment in enumerate(segments) if self.second.space.id in segment.vectors]
+            scores[rows] = joined([scores[rows], self.second.scores([segments[row] for row in rows])], self._config)
+        return scores
+
+    def familiarity(self, segments: Sequence[Segment]) -> float:
+        """The logarithm of how many times nearer the nearest of them is than any generic content."""
+        each = [own for own in (self, self.second) if own and any(own.space.id in other.vectors for other in segments)]
+        whole = [segment for segment in segments if all(own.space.id in segment.vectors for own in each)]
+        return float(np.mean([own._nearness(whole) for own in each], axis=0).max()) if whole else -math.inf
+
+    def _nearness(self, segments: Sequence[Segment]) -> Floats:
+        generic = 1 - (self._calibration.background(self.example_of) @ self.vector).max()
+        distances = 1 - reading.stack(segments, self.space) @ self.vector
+        return np.asarray(np.log(max(generic, 1e-6) / distances.clip(1e-6)), np.float32)
 
     def _calibrated(self, vectors: Floats, modality: Modality) -> Floats:
         own = self._stats(self.example_of)
         if modality == self.example_of:
-            return (
-                unit(own.damped(vectors - own.mean))
-                @ unit(own.damped(self._vector - own.mean))
-                / self._config.spread_within
-            )
-        return unit(vectors - self._stats(modality).mean) @ unit(self._vector - own.mean) / self._config.spread_across
+            return own.standard(vectors) @ own.standard(self.vector) / own.spread
+        return unit(vectors - self._stats(modality).mean) @ unit(self.vector - own.mean) / self._config.spread_across
 
     def _stats(self, modality: Modality) -> ModalityStats:
         return self._calibration.stats(modality, self._newest)
+
+
+def joined(each: Sequence[Floats], config: RankingConfig) -> Floats:
+    """Scores in several spaces as one, scaled so that chance still has a spread of about 1."""
+    return np.asarray(
+        np.sum(each, axis=0) / math.sqrt(len(each) * (1 + (len(each) - 1) * config.space_overlap)), np.float32
+    )
 
 
 def capped(values: Floats, ceiling: float, config: RankingConfig) -> Floats:

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from crossfind.catalog.reading import Segment
+from crossfind.model.box import Box
 from crossfind.model.content import Modality
 from crossfind.search.config import RankingConfig
 
@@ -16,6 +17,8 @@ class Origin(Enum):
     WORDS = auto()
     FILE = auto()
     HIT = auto()
+    READ = auto()  # in a file's picture
+    HEARD = auto()
 
 
 class CodeMatch(NamedTuple):
@@ -46,11 +49,26 @@ class Link(NamedTuple):
 
     via: Segment  # a record, message, page or file name
     likeness: Modality | None  # None if the candidate is attached to `via`, and not only like something that is
+    backers: int = 0  # other cases that agree
 
 
 class LinkMatch(NamedTuple):
     score: float
     link: Link
+
+
+class Verified(NamedTuple):
+    """The query's picture and this one show the same thing."""
+
+    score: float
+    box: Box
+
+
+class Vote(NamedTuple):
+    """What the library's other cases say of a recording."""
+
+    gain: float = 0
+    backers: int = 0  # cases that agree with it, and sound like the query too
 
 
 class Evidence(NamedTuple):
@@ -59,9 +77,12 @@ class Evidence(NamedTuple):
     origin: Origin
     dense: float | None  # None if either side has no vector
     keywords: KeywordMatch
-    direct: float  # those two together
+    direct: float  # all its sources but links, together
     as_typed: float = math.inf  # its meaning without any guess at spelling, if there was one
     links: tuple[LinkMatch, ...] = ()
+    read: "Evidence | None" = None  # for the words in a file
+    verified: Verified | None = None
+    vote: Vote | None = None
 
     @property
     def score(self) -> float:
@@ -79,9 +100,15 @@ class Candidate:
     segment: Segment
     evidence: tuple[Evidence, ...]  # for each clause
     score: float  # how good a match it is
-    lead: float = 0  # what it gains in the order for quoted phrases, which says nothing of the rest of the query
+    lead: float = (
+        0  # what it gains in the order for quoted phrases or a verified picture, whatever the rest of the query
+    )
     ceiling: float = math.inf  # that no later stage may lift it past
 
     @property
     def rank(self) -> float:
         return min(self.score, self.ceiling) + self.lead
+
+    @property
+    def verified(self) -> Verified | None:
+        return max((own.verified for own in self.evidence if own.verified), default=None)

@@ -8,44 +8,61 @@ from collections.abc import Sequence
 import numpy as np
 
 from crossfind.catalog.reading import Segment
-from crossfind.model.content import Floats
+from crossfind.model.content import Floats, Modality
 from crossfind.search.config import RankingConfig
 from crossfind.search.scoring.clause_scores import all_evidence, direct_evidence
 from crossfind.search.scoring.clauses import Intent
 from crossfind.search.scoring.dense import capped
-from crossfind.search.scoring.evidence import Candidate, Evidence
+from crossfind.search.scoring.evidence import Candidate, Evidence, Origin
 
 
 def score(intent: Intent, segments: Sequence[Segment], config: RankingConfig) -> list[Candidate]:
     by_clause = [all_evidence(clause, segments, config) for clause in intent.clauses]
     each = np.array([[evidence.score for evidence in own] for own in by_clause], np.float32)
-    scores = each[0] if len(each) == 1 else together(_with_neighbours(each, segments, config), config)
+    weights = [clause.weight for clause in intent.clauses]
+    scores = each[0] if len(each) == 1 else together(_with_neighbours(each, segments, config), weights, config)
     for clause in intent.against:
-        likeness = np.array([evidence.direct for evidence in direct_evidence(clause, segments)], np.float32)
+        likeness = np.array([evidence.direct for evidence in direct_evidence(clause, segments, config)], np.float32)
         scores = scores - np.maximum(likeness - config.against_allowance, 0)
     return [
-        _candidate(segment, evidence, own, intent.weak_threshold, config)
+        _candidate(segment, evidence, own, intent, config)
         for segment, evidence, own in zip(segments, zip(*by_clause, strict=True), scores.tolist(), strict=True)
     ]
 
 
 def _candidate(
-    segment: Segment, evidence: tuple[Evidence, ...], score: float, threshold: float, config: RankingConfig
+    segment: Segment, evidence: tuple[Evidence, ...], score: float, intent: Intent, config: RankingConfig
 ) -> Candidate:
-    words, lead = evidence[0], config.phrase_lead * len(evidence[0].keywords.phrases)
-    if len(evidence) == 1 and words.is_only_a_guess(config) and all(link.score < threshold for link in words.links):
-        under = 0.01 + 1 / (1 + math.exp(min(score - threshold, 20)))  # weak, and still in order
-        return Candidate(segment, evidence, score, lead, ceiling=threshold - under)
+    threshold, first = intent.weak_threshold, evidence[0]
+    lead = config.phrase_lead * len(first.keywords.phrases) + config.verified_lead * any(
+        own.verified for own in evidence
+    )
+    is_a_guess = (
+        len(evidence) == 1 and first.is_only_a_guess(config) and all(own.score < threshold for own in first.links)
+    )
+    # The encoder can name a few kinds of sound with no recording to go by.
+    is_unfounded = intent.is_unknown and not any(
+        own.origin is Origin.FILE and segment.modality != Modality.SOUND and own.direct >= config.named_noise
+        for own in evidence
+    )
+    if is_a_guess or is_unfounded:
+        under = 0.01 + 1 / (1 + math.exp(min(score + lead * is_unfounded - threshold, 20)))  # weak, and still in order
+        return Candidate(segment, evidence, score, 0 if is_unfounded else lead, ceiling=threshold - under)
     return Candidate(segment, evidence, score, lead)
 
 
-def together(each: Floats, config: RankingConfig) -> Floats:
-    """The clauses' sum with extra weight on the weakest, scaled so that chance still has a spread of about 1."""
+def together(each: Floats, weights: Sequence[float], config: RankingConfig) -> Floats:
+    """The clauses' weighted sum with extra on the weakest, scaled so that chance still has a spread of about 1.
+
+    As one clause's weight goes to nothing, so do the cap and the extra, which are there to keep that clause heard.
+    """
     if not config.compose:
         return np.asarray(each.max(axis=0))
-    counted, weights = capped(each, config.enough, config), np.ones(len(each))
-    weights[0] += config.weakest_weight
-    return np.asarray((counted.sum(0) + config.weakest_weight * counted.min(0)) / np.linalg.norm(weights), np.float32)
+    least = min(weights) if len(weights) == 2 else 1
+    counted, extra = capped(each, config.enough / least, config), config.weakest_weight * least
+    weakest = counted[[weight >= least for weight in weights]].min(0)
+    length = math.hypot(weights[0] + extra, *weights[1:])
+    return np.asarray((np.array(weights) @ counted + extra * weakest) / length, np.float32)
 
 
 def _with_neighbours(each: Floats, segments: Sequence[Segment], config: RankingConfig) -> Floats:

@@ -23,7 +23,7 @@ from crossfind.catalog.queue import Task
 from crossfind.catalog.spaces import Space
 from crossfind.embedder.batching import Batcher
 from crossfind.embedder.encoder import Encoder, Role
-from crossfind.embedder.models import EncoderLoader
+from crossfind.embedder.models import EncoderLoader, open_encoder
 from crossfind.errors import CrossfindError, UnavailableError, UnreadableError
 from crossfind.indexer.encoders import Encoders, with_head
 from crossfind.indexer.ingest.executors.interface import Executor
@@ -36,7 +36,7 @@ from crossfind.model.stage import RESUMED_STAGES, Stage
 from crossfind.private_apis import ray_without_usage_reporter
 from crossfind.settings import Settings
 
-Recipe: TypeAlias = tuple[str, str, bytes | None]  # model, revision and head
+Recipe: TypeAlias = tuple[str, str, bool, bytes | None]  # model, revision, whether it is for sound, and head
 
 _STOPPED = "the ingest has stopped"
 _PATIENCE_SECONDS = 120  # with no worker answering
@@ -52,7 +52,7 @@ class RayWorker:
             settings, cache=settings.cache if settings.cache.is_dir() else own.cache, device=own.device
         )
         self._workers, self._loading = Workers(self._settings), threading.Lock()
-        self._encoder = cache(lambda recipe: with_head(load(self._settings, recipe[0], recipe[1]), recipe[2]))
+        self._encoder = cache(lambda recipe: with_head(open_encoder(load, self._settings, *recipe[:3]), recipe[3]))
         self._batcher = Batcher(self._encode)
 
     def abilities(self, recipe: Recipe) -> Iterator[tuple[frozenset[Modality], int]]:
@@ -133,7 +133,7 @@ class RayExecutor(Executor):
         self._slots = [_WorkerSlot(start(settings, load), cpus) for start, cpus in _places()]
         self._lock, self._closing = threading.Lock(), False
         self._recipe: Callable[[Space], Recipe] = cache(
-            lambda space: (space.model, space.revision, encoders.tuned_head(space))
+            lambda space: (space.model, space.revision, encoders.is_for_sound(space), encoders.tuned_head(space))
         )
         self.has_gpu = bool(ray.cluster_resources().get("GPU"))
         if not self._slots:

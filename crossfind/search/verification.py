@@ -1,0 +1,64 @@
+"""Find the library's pictures that are the very thing that a query's picture shows, and not only like it."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from crossfind.embedder.batching import at_once
+from crossfind.model.content import Modality
+from crossfind.model.filter import ATTACHED, Filter
+from crossfind.model.keypoints import Keypoints
+from crossfind.search.config import RankingConfig
+from crossfind.search.retriever import Retriever
+from crossfind.search.scoring.clauses import Clause
+from crossfind.search.scoring.evidence import Verified
+from crossfind.settings import cores
+
+
+def verified(
+    clause: Clause, pictures: Sequence[Keypoints], retriever: Retriever, scope: Filter, config: RankingConfig
+) -> dict[int, Verified]:
+    stored = retriever.keypoints(_candidates(clause, retriever, scope, config))
+    found: dict[int, Verified] = {}
+    for picture in pictures:
+        for id_, match in matches(picture, stored, config).items():
+            found[id_] = max(match, found.get(id_, match))
+    return dict(sorted(found.items(), key=lambda entry: (-entry[1].score, entry[0]))[: config.depth])
+
+
+def matches(picture: Keypoints, stored: Mapping[int, Keypoints], config: RankingConfig) -> dict[int, Verified]:
+    """A header, frame or logo is no evidence: it is in many pictures, and fills little of what two of them share."""
+    from crossfind.search.scoring.homography import fit
+
+    tried = zip(stored, at_once(lambda other: fit(picture, other), list(stored.values()), cores()), strict=True)
+    fits = {id_: own for id_, own in tried if own}
+    places = (picture.points // config.repeat_pixels).astype(np.int64) @ [1, 2**16]
+    seen_in = np.zeros(len(places))
+    for own in fits.values():
+        seen_in += np.isin(places, places[own.inliers])
+    found = {}
+    for id_, own in fits.items():
+        # What is shared all over is the same picture, however many copies there are.
+        is_whole = len(set(own.cells.tolist())) >= config.whole_coverage * own.filled
+        telling = is_whole | (seen_in[own.inliers] <= config.most_repeats)
+        count, coverage = int(telling.sum()), len(set(own.cells[telling].tolist())) / own.filled
+        if count >= config.fewest_inliers and coverage >= config.least_coverage:
+            found[id_] = Verified(config.verified_floor + math.log(count / config.fewest_inliers), own.box)
+    return found
+
+
+def _candidates(clause: Clause, retriever: Retriever, scope: Filter, config: RankingConfig) -> list[int]:
+    """The nearest by vector, those attached to records, and those on the pages that hold the picture's words."""
+    signals = [signal for signal in clause.signals if signal.example_of is Modality.PICTURE]
+    ids = []
+    for signal in signals:
+        direction = signal.direction(Modality.PICTURE)
+        for within, count in ((scope, config.verified), (Filter((frozenset({ATTACHED}),)), config.verified // 8)):
+            ids += retriever.near(signal.space, direction, Modality.PICTURE, within, depth=count // len(signals))
+    for words in clause.read:
+        if keywords := words.keywords:
+            texts = retriever.load(keywords.candidates(scope, spread=False))
+            ranked = sorted(zip(keywords.matches(texts), texts, strict=True), key=lambda pair: -pair[0].share)
+            ids += retriever.beside([text for _, text in ranked[: config.verified // 8]], text=False)
+    return list(dict.fromkeys(ids))
