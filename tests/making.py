@@ -130,3 +130,23 @@ def workshop(folder):
         [("Gearbox\nDrain the gearbox oil.", None), ("Valve\nTorque the valve bolts.", blocks(5))],
     )
     return folder
+
+
+def drawing(seed, size=(700, 500)):
+    """Lines, circles and polygons, as in a manual's figure."""
+    random, image = np.random.default_rng(seed), Image.new("RGB", size, "white")
+    pen = ImageDraw.Draw(image)
+    for _ in range(45):
+        centre = random.uniform(0.08, 0.92, 2) * size
+        pen.polygon([tuple(centre + random.uniform(-45, 45, 2)) for _ in range(4)], outline="black", width=3)
+        pen.circle(tuple(random.uniform(0.08, 0.92, 2) * size), random.uniform(4, 22), outline="black", width=2)
+    return image
+
+
+def machine(state, seed, seconds=5):
+    """One motor's roar, with a fault that shows only in how that beats. No two seeds are quite alike."""
+    random, time = np.random.default_rng(seed), np.arange(seconds * RATE) / RATE
+    rate = {"sound": 0, "knocking": 7, "grinding": 45, "whirring": 130}[state] * random.uniform(0.95, 1.05)
+    roar = np.convolve(random.normal(size=len(time)), np.exp(-np.arange(20) / 3), "same") / 2
+    sound = roar * (1 + 0.8 * np.sin(2 * np.pi * rate * time)) + np.sin(2 * np.pi * 900 * time)
+    return (0.08 * sound).astype(np.float32)

@@ -22,9 +22,9 @@ QUERY_SECONDS = 600
 QUERY_PIECES = 3  # passages or pictures, from one query file
 _WINDOWS = 12  # of sound; each is a pass of the encoder
 _ALIKE = 0.01  # the cosine distance between fingerprints within which a window adds nothing to another
+_SURE_VOICE = 0.92  # speech reaches 0.98, and a hum or a squeal, which Whisper would put words to, up to 0.88
 _CLIP_FRAMES = 32
 _HELD = 64  # pieces to choose from; past that, every second one is dropped
-_CLOSE_PIXELS = 2_000_000  # for a look at a picture's words and local features
 
 
 class Heard(NamedTuple):
@@ -54,13 +54,13 @@ def pieces_of(source: Source, options: Options, start: float, end: float | None)
 def keypoints_of(source: Source, places: Sequence[Place]) -> list[Keypoints]:
     from crossfind.media.recognition import keypoints
 
-    return [keypoints.of_query(formats.picture_at(source, place, keypoints.PIXELS)) for place in places]
+    return [keypoints.of_query(formats.picture_at(source, place, keypoints.QUERY_PIXELS)) for place in places]
 
 
 def words_seen(source: Source, places: Sequence[Place]) -> str:
     from crossfind.media.recognition import ocr
 
-    pictures = (formats.picture_at(source, place, _CLOSE_PIXELS) for place in places)
+    pictures = (formats.picture_at(source, place, ocr.PIXELS) for place in places)
     return "\n".join(dict.fromkeys(line for picture in pictures for line in ocr.main_lines(picture, len(places))))
 
 
@@ -68,7 +68,7 @@ def words_heard(source: Source, options: Options, start: float, end: float | Non
     from crossfind.media.recognition import speech
 
     blocks = list(_excerpt(source, start, end))
-    words = list(speech.words(blocks, options))
+    words = list(speech.words(blocks, options, _SURE_VOICE))
     spoken = sum(word.end - word.start for word in words) * SAMPLE_RATE
     return Heard("".join(word.text for word in words).strip(), spoken / max(sum(map(len, blocks)), 1))
 

@@ -111,4 +111,5 @@ def agreement_of(notes: Sequence[Segment], vectors: Floats, config: RankingConfi
         length = math.hypot(*(rarity[word] for word in own))
         weights[row, [columns[word] for word in shared]] = [rarity[word] / length for word in shared]
     standard = ModalityStats.of(vectors, config).standard(vectors)
-    return np.asarray(np.maximum(weights @ weights.T, standard @ standard.T).clip(0, 1), np.float32)
+    likeness = np.maximum(weights @ weights.T, standard @ standard.T)
+    return np.asarray(np.interp(likeness, (config.unrelated_notes, config.same_notes), (0, 1)), np.float32)

@@ -35,9 +35,10 @@ class RankingConfig:
     against_weight: float = 0.5  # of a "not like" in the joint direction; any more, and it would lead the search
     first_block: int = 20  # hits. A later block never reorders an earlier one, so paging is stable.
 
-    # Calibration. The spreads are those of the centred cosine between unrelated things, on the default model.
-    spread_within: float = 0.13
-    spread_across: float = 0.075  # two modalities share less
+    # Calibration. A spread is that of the centred cosine between unrelated things, and is estimated for each space.
+    spread_prior: float = 0.13  # within one modality, until the library has a sample
+    prior_sample: int = 64  # a sample of this size counts as much as that
+    across_margin: float = 1.2  # between two modalities; over the estimate, since its tails are heavy
     damping: float = 0.05  # a direction that holds this share of a modality's variance is shrunk by the root of 2
     sample: int = 256  # of the library's segments; the mean is steady by then
     sample_per_asset: int = 16  # so that one long recording does not define what is usual
@@ -49,6 +50,8 @@ class RankingConfig:
     weak_slope: float = 0.24  # for each e-fold of segments in scope
     weak_lowest: float = 2.4  # a handful of segments is no reason to trust a poor match
     weak_highest: float = 3.6  # in a very large library the best of the rest are no longer unrelated
+    unanswered_share: float = 0.75  # of generic queries, which no library is expected to answer
+    most_excess: float = 1.0  # by which the line is raised if more of them reach it
 
     # Keywords
     keyword_weight: float = 2.0  # times BM25 and the share of the query that is held, so a stray word adds little
@@ -84,6 +87,7 @@ class RankingConfig:
     definition_weight: float = 1.5  # for a code that is defined here, and not only mentioned
     beside_code: float = 0.25  # how far the other words order the segments that hold it
     name_frequency: int = 6  # a code in this many segments is a machine's name, and no one part's
+    printed_name_frequency: int = 30  # on a label, where a code is more likely to be the part's own
     machine_weight: float = 1.5  # chooses between like pages of two manuals, and cannot outweigh the words
     mention_weight: float = 0.3  # of that, for a file that only mentions the machine
 
@@ -110,10 +114,12 @@ class RankingConfig:
 
     # Verified pictures
     verified: int = 64  # candidates by vector; a figure's page is seldom further down, and each takes 4 ms
-    fewest_inliers: int = 16  # unrelated pictures reach about 10
-    least_coverage: float = 0.25  # of what two pictures share; a header or a logo fills less
-    whole_coverage: float = 0.6
+    fewest_inliers: int = 18  # unrelated drawings seldom reach it
+    least_coverage: float = 0.3  # of what two pictures share; a header or a logo fills less
+    least_reach: float = 0.3  # a header is a thin band
+    whole_coverage: float = 0.5  # from which all that the query shows is taken to be there
     most_repeats: int = 3  # a manual prints one figure this often, and its frame on every page
+    most_editions: int = 8  # what is whole in more pictures than this, and a small part of each, is a logo
     repeat_pixels: int = 16  # keypoints this close are of one mark
     verified_floor: float = 6.0  # above nearly any likeness, so that its links are followed first
     verified_lead: float = 10.0  # puts it before all but quoted phrases
@@ -126,7 +132,9 @@ class RankingConfig:
     case_windows: int = 4  # of each one's recording
     fewest_to_learn: int = 20  # with fewer cases, leave-one-out says little
     ridge_penalty: float = 0.5  # times a recording's likeness to itself
-    vote_share: float = 0.75  # of a case's score; the rest is its own likeness, which orders those that agree
+    vote_share: float = 0.9  # of a case's score; the rest is its own likeness, which orders those that agree
+    unrelated_notes: float = 0.2  # two notes' likeness up to which they share nothing
+    same_notes: float = 0.45  # and from which they tell of one fault
     agreeing: float = 0.6  # from which two notes are said to agree
 
     # Composed queries

@@ -9,7 +9,7 @@ import numpy as np
 from crossfind.catalog.reading import Segment
 from crossfind.errors import BadRequestError, NotFoundError
 from crossfind.model.content import Modality
-from crossfind.model.filter import Filter
+from crossfind.model.filter import EVERYTHING, Filter
 from crossfind.search.cases import Cases
 from crossfind.search.config import RankingConfig
 from crossfind.search.examples import Examples
@@ -64,7 +64,12 @@ class Understanding:
             clauses.insert(0, self._weighed(words, retriever, scope) if wording is Wording.REMARK else words)
         against = [self._words(query.without, Wording.TYPED, None, retriever, None)] if query.without.strip() else []
         against += map(examples.hit, unliked)
-        threshold = config.weak_threshold(retriever.count(scope))
+        size = retriever.count(scope)
+        threshold = (
+            self._calibrations.of(space).weak_threshold(size, retriever.count(EVERYTHING))
+            if space
+            else config.weak_threshold(size)
+        )
         if space and config.follow_links:
             expander = LinkExpander(
                 retriever, self._calibrations.of(space), config, lambda words: self._encoder.text(space, words, None)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from crossfind.search.retriever import Retriever
 from crossfind.search.scoring.clauses import Clause
 from crossfind.search.scoring.evidence import Verified
 from crossfind.settings import cores
+
+if TYPE_CHECKING:
+    from crossfind.search.scoring.homography import Fit
 
 
 def verified(
@@ -29,7 +33,7 @@ def verified(
 
 def matches(picture: Keypoints, stored: Mapping[int, Keypoints], config: RankingConfig) -> dict[int, Verified]:
     """A header, frame or logo is no evidence: it is in many pictures, and fills little of what two of them share."""
-    from crossfind.search.scoring.homography import fit
+    from crossfind.search.scoring.homography import fit  # OpenCV is slow to import
 
     tried = zip(stored, at_once(lambda other: fit(picture, other), list(stored.values()), cores()), strict=True)
     fits = {id_: own for id_, own in tried if own}
@@ -39,13 +43,19 @@ def matches(picture: Keypoints, stored: Mapping[int, Keypoints], config: Ranking
         seen_in += np.isin(places, places[own.inliers])
     found = {}
     for id_, own in fits.items():
-        # What is shared all over is the same picture, however many copies there are.
-        is_whole = len(set(own.cells.tolist())) >= config.whole_coverage * own.filled
-        telling = is_whole | (seen_in[own.inliers] <= config.most_repeats)
+        telling = seen_in[own.inliers] <= _most_repeats(own, config)
         count, coverage = int(telling.sum()), len(set(own.cells[telling].tolist())) / own.filled
-        if count >= config.fewest_inliers and coverage >= config.least_coverage:
+        if count >= config.fewest_inliers and coverage >= config.least_coverage and own.reach >= config.least_reach:
             found[id_] = Verified(config.verified_floor + math.log(count / config.fewest_inliers), own.box)
     return found
+
+
+def _most_repeats(fit: "Fit", config: RankingConfig) -> float:
+    """A figure may be in several editions, and a whole picture may have any number of copies."""
+    left, top, right, bottom = fit.box
+    if len(set(fit.cells.tolist())) < config.whole_coverage * fit.filled:
+        return config.most_repeats
+    return math.inf if (right - left) * (bottom - top) > 0.5 else config.most_editions
 
 
 def _candidates(clause: Clause, retriever: Retriever, scope: Filter, config: RankingConfig) -> list[int]:

@@ -1,8 +1,6 @@
 """OCR and transcripts, with their real models."""
 
 import io
-import shutil
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,29 +11,19 @@ import pytest
 from crossfind.demo import workshop
 from crossfind.demo.writers import write_pdf
 from crossfind.library import Library
-from crossfind.media.decoding import containers
 from crossfind.media.pieces import Options
-from crossfind.media.source import Source
 from crossfind.model.stage import Stage
 from crossfind.settings import Settings
 from tests import fakes
 from tests.making import RATE, blocks, lettering, movie, put, saved, scenes, wav
 from tests.reading import read, texts
+from tests.speaking import spoken
 from tests.support import SHARED, find, ingest
 
 pytestmark = pytest.mark.model
 
 MODELS = Settings.from_environment().cache
 CHINESE_FONT = next(Path("/usr/share/fonts").rglob("NotoSansCJK-Regular.*"), None)
-
-
-def spoken(text):
-    if not shutil.which("espeak-ng"):
-        pytest.skip("espeak-ng is not installed")
-    data = subprocess.run(
-        ["espeak-ng", "-s", "135", "-v", "en-us", "--stdout", text], capture_output=True, check=True
-    ).stdout
-    return np.concatenate(list(containers.samples(Source("a.wav", data))))
 
 
 def test_scans_pictures_slides_and_videos_are_found_by_their_text(sqlite_settings, folder):

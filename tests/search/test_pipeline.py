@@ -71,7 +71,7 @@ def test_a_reranker_gets_the_evidence_and_the_querys_content_and_has_the_last_wo
         seen.append((intent, candidates))
         return [replace(each, score=each.score + 9 * ("price" in (each.segment.text or ""))) for each in candidates]
 
-    seen, photo = [], saved(blocks(1))
+    seen, photo = [], saved(blocks(1).resize((8, 6)).resize((320, 240)))
     shop.pipeline.rerankers.append(prefer_prices)
     assert paths(find(shop, "worn bearing repair", photo))[0] == "guides/bearing-price.txt"
     (words, file), candidates = seen[0][0].clauses, seen[0][1]

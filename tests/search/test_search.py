@@ -209,7 +209,7 @@ def test_windows_merge_into_one_moment_that_starts_with_the_match(library, folde
         library,
         put(folder, {"a.wav": wav(np.concatenate([quiet, tone(2_010, 1.5), quiet, quiet, tone(2_010, 1.5), quiet]))}),
     )
-    assert sorted((hit.start, hit.end) for hit in find(library, "", SQUEAL, group=False)) == [(25, 35), (75, 90)]
+    assert sorted((hit.start, hit.end) for hit in find(library, "", SQUEAL, group=False)) == [(25, 35), (80, 90)]
     (hit,) = find(library, "", SQUEAL)
     assert len(hit.more) == 1
 

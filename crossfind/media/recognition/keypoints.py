@@ -13,25 +13,28 @@ from PIL.Image import Image
 
 from crossfind.model.keypoints import Keypoints
 
-PIXELS = 600_000
+QUERY_PIXELS = 900_000
+_STORED_PIXELS = 600_000
 _STEP = 1.2  # between the sizes at which corners are looked for
-_CELL = 48  # pixels at a corner's own size
+_CELL = 32  # pixels at a corner's own size
 _BLUR = 0.8  # takes a clean page's hairlines closer to what a camera sees
 
 
 def to_store(image: Image) -> bytes:
-    return _detected(image, most=1_000, sizes=6).packed()
+    return _detected(image, min(_STORED_PIXELS, image.width * image.height), most=1_400, sizes=4).packed()
 
 
 def of_query(image: Image) -> Keypoints:
     """More, and at smaller sizes too, since a figure that fills a photo may be a fifth of its page's width."""
-    return _detected(image, most=2_500, sizes=10)
+    return _detected(image, min(QUERY_PIXELS, 4 * image.width * image.height), most=2_500, sizes=11)
 
 
-def _detected(image: Image, most: int, sizes: int) -> Keypoints:
-    scale = min(1, math.sqrt(PIXELS / (image.width * image.height)))
+def _detected(image: Image, pixels: int, most: int, sizes: int) -> Keypoints:
+    scale = math.sqrt(pixels / (image.width * image.height))
     size = max(1, round(scale * image.width)), max(1, round(scale * image.height))
-    grey = cv2.resize(np.asarray(image.convert("L")), size, interpolation=cv2.INTER_AREA)
+    grey = cv2.resize(
+        np.asarray(image.convert("L")), size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+    )
     grey = cv2.GaussianBlur(grey, (0, 0), _BLUR)
     orb = cv2.ORB.create(4 * most, _STEP, sizes, edgeThreshold=16, fastThreshold=12)
     found = orb.detect(grey) if min(size) > 32 else ()

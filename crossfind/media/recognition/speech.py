@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -20,13 +21,17 @@ _STRETCH = 120 * SAMPLE_RATE
 _FRAME = SAMPLE_RATE // 5
 
 
-def words(blocks: Iterable[Floats], options: Options) -> Iterator[Cue]:
+def words(blocks: Iterable[Floats], options: Options, sureness: float = 0.5) -> Iterator[Cue]:
+    """Only of the stretches in which the detector is somewhere that sure of a voice."""
     from faster_whisper.vad import VadOptions, get_speech_timestamps
 
-    voice = VadOptions(min_speech_duration_ms=250, min_silence_duration_ms=1_000)
+    voice = VadOptions(
+        threshold=sureness, neg_threshold=0.35, min_speech_duration_ms=250, min_silence_duration_ms=1_000
+    )
+    sure = replace(voice, threshold=sureness, neg_threshold=0.35)
     for start, sound in windows(blocks, _STRETCH, _quietest_cut):
         offset = start / SAMPLE_RATE
-        if offset + len(sound) / SAMPLE_RATE <= options.after or not get_speech_timestamps(sound, voice):
+        if offset + len(sound) / SAMPLE_RATE <= options.after or not get_speech_timestamps(sound, sure):
             continue
         with without_time_limit():
             model = _model(options.settings)

@@ -17,6 +17,7 @@ _MEANING = {
     Origin.HEARD: "the words in the recording",
 }
 _LIKE = {Modality.SOUND: "sounds like the recording", Modality.PICTURE: "looks like the picture"}
+_THINGS = {Modality.SOUND: "recording", Modality.PICTURE: "picture"}
 
 
 def reasons(candidate: Candidate, intent: Intent, config: RankingConfig) -> list[str]:
@@ -41,7 +42,7 @@ def _of_clause(evidence: Evidence, segment: Segment, config: RankingConfig) -> l
     link = max(evidence.links, key=lambda match: match.score, default=None)
     if link is None or link.score <= evidence.direct:
         return direct
-    return [_of_link(link.link), *(direct if evidence.direct > config.notable else ())]
+    return [_of_link(link.link, segment), *(direct if evidence.direct > config.notable else ())]
 
 
 def _of_file(evidence: Evidence, _: Segment, config: RankingConfig) -> list[str]:
@@ -69,7 +70,9 @@ def _of_words(evidence: Evidence, segment: Segment, config: RankingConfig) -> li
     return found + ["about that machine"] * (match.machine >= 1 and not match.codes)
 
 
-def _of_link(link: Link) -> str:
+def _of_link(link: Link, segment: Segment) -> str:
+    if link.likeness is not None and segment.is_row and segment.id != link.via.id:  # its own recording may differ
+        return f"worded like the note for the similar {_THINGS[link.likeness]} {_where(link.via)}"
     if link.likeness is not None:
         return f"{_LIKE[link.likeness]} {_where(link.via)}{_backed(link.backers)}"
     return "file name" if link.via.is_cover else f"the attachment {_where(link.via)}"

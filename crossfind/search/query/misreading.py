@@ -29,8 +29,12 @@ def _could_be_a_code(word: str) -> bool:
 
 
 def _held(code: str, index: KeywordIndex) -> str:
-    """The nearest reading that the library has, or else the code as it is."""
-    readings = [code, *itertools.islice(_readings(code), _MOST_TRIES)]
+    """The nearest reading that the library has, or else the code as it is.
+
+    Labels also join codes, such as a maker's and the part's, so a long part of one is tried last.
+    """
+    parts = [part for part in re.split("[-/:]", code) if len(part) > codes.SHORTEST_PART and part != code]
+    readings = [code, *itertools.islice(_readings(code), _MOST_TRIES), *sorted(parts, key=len, reverse=True)]
     counts = index.statistics(map(term_of, readings)).frequencies
     for reading in readings:
         if counts[term_of(reading)] or index.search_code(f" {squeezed(reading)} ", EVERYTHING, 1):

@@ -188,7 +188,7 @@ class KeywordPlan:
             if id_ in documents
             and any(documents[id_].occurrences(term, field) for field in (Field.TITLE, Field.NAME, Field.FOLDER))
         }
-        if not titled and len(holders) < config.name_frequency:
+        if not titled and len(holders) < (config.printed_name_frequency if self._is_printed else config.name_frequency):
             return None
         counts = Counter(found.asset for found in holders)
         most = max(counts.values(), default=1)
@@ -209,7 +209,7 @@ class KeywordPlan:
         weighed: list[Concept | Code] = [*self.concepts, *(code for code in self.codes if code.files is None)]
         rarity = [math.log(1 + (self.size + 1) / (each.frequency + 1)) for each in weighed]
         for each, own in zip(weighed, rarity, strict=True):
-            each.weight = own / sum(rarity)
+            each.weight = self.terms.own_share * own / sum(rarity)
 
     def _frequency(self, concept: Concept) -> int:
         return max(self._known[term] for term in concept.forms)

@@ -62,8 +62,10 @@ class Terms:
             *(term._replace(is_word=False) for written in quoted for term in _terms_of(written, None)),
         ]
         telling = [term for term in every if term.stemmed not in _SAYS_NOTHING]
+        self.own_share = 1.0  # "my pump makes this noise" is not all about pumps, as "pump" is
         if wording is Wording.REMARK:
-            every = telling = [term for term in telling if term.stemmed not in _OF_REMARKS or not term.is_word]
+            every = [term for term in telling if term.stemmed not in _OF_REMARKS or not term.is_word]
+            self.own_share, telling = (len(every) + len(self.codes)) / max(len(telling) + len(self.codes), 1), every
         self.terms = list({term.stemmed: term for term in (telling if telling or self.codes else every)}.values())
         self.says_nothing = not (telling or self.codes or quoted)
         whole = tokens(folded)

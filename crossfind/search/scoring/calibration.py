@@ -1,12 +1,13 @@
 """Turn similarities into one scale: standard deviations above chance. docs/ranking.md explains the method."""
 
 import hashlib
+import math
 import os
 import threading
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -55,7 +56,7 @@ class ModalityStats:
     mean: Floats
     axes: Floats
     gains: Floats  # added to 1, each axis's damping
-    spread: float
+    spread: float  # of the cosine between two unrelated `standard` vectors
 
     @classmethod
     def of(cls, sample: Floats, config: RankingConfig) -> "ModalityStats":
@@ -63,18 +64,26 @@ class ModalityStats:
         variances, mixes = np.linalg.eigh(centred @ centred.T)
         shares = variances.clip(0) / max(variances.sum(), 1e-9)
         kept = shares > damping / 20
-        return cls(
-            sample.mean(0),
-            unit(mixes.T[kept] @ centred),
-            (1 + shares[kept] / damping) ** -0.5 - 1,
-            config.spread_within,
-        )
+        gains = (1 + shares[kept] / damping) ** -0.5 - 1
+        stats = cls(sample.mean(0), unit(mixes.T[kept] @ centred), gains, config.spread_prior)
+        standard = stats.standard(sample)
+        found = float((standard @ standard.T)[np.triu_indices(len(sample), 1)].std())
+        trust = len(sample) / (len(sample) + config.prior_sample)
+        return replace(stats, spread=trust * found + (1 - trust) * config.spread_prior)
 
     def damped(self, centred: Floats) -> Floats:
         return np.asarray(centred + (centred @ self.axes.T * self.gains) @ self.axes, np.float32)
 
     def standard(self, vectors: Floats) -> Floats:
         return unit(self.damped(vectors - self.mean))
+
+
+@dataclass
+class _Estimate:
+    cursor: Cursor
+    sample: Floats
+    stats: ModalityStats
+    across: float | None = None
 
 
 class Calibration:
@@ -84,7 +93,8 @@ class Calibration:
         self._catalog, self._encoders, self._cache, self.space = catalog, encoders, cache, space
         self._config = config
         self._backgrounds: dict[Background, Floats] = {}
-        self._stats: dict[Modality, tuple[Cursor, int, ModalityStats]] = {}
+        self._stats: dict[Modality, _Estimate] = {}
+        self._excess: tuple[int, float] | None = None
         self._locks = {name: threading.Lock() for name in _BACKGROUNDS}
 
     def background(self, modality: Background) -> Floats:
@@ -127,17 +137,47 @@ class Calibration:
         return np.asarray(axes.T * shares @ axes, np.float32)
 
     def stats(self, modality: Modality, newest: Cursor) -> ModalityStats:
+        return self._estimated(modality, newest).stats
+
+    def spread_across(self, modality: Modality, newest: Cursor) -> float:
+        """Of the centred cosine between this modality and unrelated things of another, such as generic queries."""
+        known = self._estimated(modality, newest)
+        if known.across is None:
+            cosines = unit(self.baseline.centred) @ unit(known.sample - known.stats.mean).T
+            known.across = self._config.across_margin * max(float(cosines.std()), 1e-3)
+        return known.across
+
+    def _estimated(self, modality: Modality, newest: Cursor) -> _Estimate:
         """As of the catalog's `newest` change."""
         known = self._stats.get(modality)
-        if known is None or known[0] != newest:
-            with self._catalog.read() as connection:
-                assets, vectors = reading.sample(connection, self.space, modality, 2 * self._config.sample)
-            own = vectors[_varied(assets, self._config.sample_per_asset)][: self._config.sample]
-            if known is None or known[1] != hash(own.tobytes()):
-                sample = np.concatenate([self.background(modality), own])
-                known = newest, hash(own.tobytes()), ModalityStats.of(sample, self._config)
-            known = self._stats[modality] = newest, *known[1:]
-        return known[2]
+        if known is None or known.cursor != newest:
+            sample = np.concatenate([self.background(modality), self._sample(modality)])
+            if known is None or not np.array_equal(known.sample, sample):
+                known = _Estimate(newest, sample, ModalityStats.of(sample, self._config))
+            known.cursor, self._stats[modality] = newest, known
+        return known
+
+    def weak_threshold(self, in_scope: int, in_all: int) -> float:
+        """Raised, for a model that lets generic queries match this library better than chance would."""
+        if not self._config.calibrate:
+            return self._config.weak_threshold(in_scope)
+        size = round(8 * math.log(in_all + 1))  # so it is estimated again when the library has changed by an eighth
+        if self._excess is None or self._excess[0] != size:
+            self._excess = size, self._generic_excess()
+        return self._config.weak_threshold(in_scope) + self._excess[1]
+
+    def _generic_excess(self) -> float:
+        config, passages = self._config, self._sample(Modality.TEXT)
+        if len(passages) < config.prior_sample:
+            return 0
+        best = self.baseline.scores(self.baseline.centred, passages).max(axis=1)
+        excess = float(np.quantile(best, config.unanswered_share)) - config.weak_threshold(len(passages))
+        return min(max(excess, 0), config.most_excess)
+
+    def _sample(self, modality: Modality) -> Floats:
+        with self._catalog.read() as connection:
+            assets, vectors = reading.sample(connection, self.space, modality, 2 * self._config.sample)
+        return vectors[_varied(assets, self._config.sample_per_asset)][: self._config.sample]
 
 
 def _varied(assets: Ids, most: int) -> list[int]:

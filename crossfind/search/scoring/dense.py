@@ -82,7 +82,7 @@ class ExampleSignal(Signal):
         own = self._stats(self.example_of)
         if modality == self.example_of:
             return unit(own.damped(own.damped(self.vector - own.mean))) / own.spread
-        return unit(self.vector - own.mean) / self._config.spread_across
+        return unit(self.vector - own.mean) / self._across(modality)
 
     def scores(self, segments: Sequence[Segment]) -> Floats:
         """By both vectors, for a segment that has both."""
@@ -107,17 +107,21 @@ class ExampleSignal(Signal):
         own = self._stats(self.example_of)
         if modality == self.example_of:
             return own.standard(vectors) @ own.standard(self.vector) / own.spread
-        return unit(vectors - self._stats(modality).mean) @ unit(self.vector - own.mean) / self._config.spread_across
+        return unit(vectors - self._stats(modality).mean) @ unit(self.vector - own.mean) / self._across(modality)
+
+    def _across(self, modality: Modality) -> float:
+        return self._calibration.spread_across(modality, self._newest)
 
     def _stats(self, modality: Modality) -> ModalityStats:
         return self._calibration.stats(modality, self._newest)
 
 
 def joined(each: Sequence[Floats], config: RankingConfig) -> Floats:
-    """Scores in several spaces as one, scaled so that chance still has a spread of about 1."""
-    return np.asarray(
-        np.sum(each, axis=0) / math.sqrt(len(each) * (1 + (len(each) - 1) * config.space_overlap)), np.float32
-    )
+    """A sound's scores in the main space and any second, scaled so that chance still has a spread of about 1."""
+    main, *others = each
+    if not others:
+        return main
+    return np.asarray((main + others[0]) / math.sqrt(2 + 2 * config.space_overlap), np.float32)
 
 
 def capped(values: Floats, ceiling: float, config: RankingConfig) -> Floats:

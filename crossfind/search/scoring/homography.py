@@ -11,10 +11,13 @@ from crossfind.model.box import Box
 from crossfind.model.content import Floats, Ids
 from crossfind.model.keypoints import Keypoints
 
-_RATIO = 0.9  # of the second nearest descriptor's distance; loose, since RANSAC has the last word
-_FARTHEST = 64  # bits
-_TOLERANCE = 4  # pixels
-_FEWEST = 10  # any eight or so agree by chance
+_NEIGHBOURS = 4  # tried for each descriptor, since a drawing repeats its bolts and circles
+_RATIO = 0.9  # of the second nearest's distance, for the pairs that a first guess is made from
+_FARTHEST = 72  # bits
+_TOLERANCES = (20, 10)  # pixels from where the last guess put it, within which a pair has a say in the next
+_TOLERANCE = 3
+_SEEDS = 5
+_FEWEST = 10
 _GRID = 6
 
 
@@ -22,21 +25,23 @@ class Fit(NamedTuple):
     inliers: Ids  # of the query's keypoints
     cells: Ids  # where each is, on a grid over what the two pictures share
     filled: int  # cells in which both have anything to match
-    box: Box  # the query's frame, on the other picture
+    reach: float  # how far the inliers are spread over that, on the axis where it is least
+    box: Box  # of what the query shows, on the other picture
 
 
 def fit(query: Keypoints, other: Keypoints) -> Fit | None:
-    own, others = _pairs(query, other)
-    if len(own) < _FEWEST:
+    if min(len(query.points), len(other.points)) < _FEWEST:
         return None
-    matrix, mask = cv2.findHomography(
-        query.points[own], other.points[others], cv2.USAC_PROSAC, _TOLERANCE, maxIters=1_000
-    )
-    if matrix is None or not _is_a_view(matrix, query.points[own[agree := mask.ravel() > 0]]):
+    own, others, clear = _pairs(query, other)
+    source, target = query.points[own], other.points[others]
+    if (matrix := _homography(source, target, clear)) is None:
+        return None
+    agree = np.flatnonzero(_errors(matrix, source, target) < _TOLERANCE)
+    if not _is_a_view(matrix, source[agree]):
         return None
     # One corner is found again at several sizes, and counts once.
-    _, distinct = np.unique(other.points[others[agree]] // _TOLERANCE, axis=0, return_index=True)
-    inliers, landed = own[agree][distinct], _moved(query.points, matrix)
+    _, distinct = np.unique(target[agree] // (2 * _TOLERANCE), axis=0, return_index=True)
+    inliers, landed = own[agree[distinct]], _moved(query.points, matrix)
     inside = landed[((landed >= 0) & (landed < other.size)).all(axis=1)]
     if min(len(inliers), len(inside)) < _FEWEST:
         return None
@@ -48,18 +53,37 @@ def fit(query: Keypoints, other: Keypoints) -> Fit | None:
     shared = other.points[((other.points >= low) & (other.points < high)).all(axis=1)]
     left, top, right, bottom = (np.concatenate([low / other.size, high / other.size]).clip(0, 1).round(4)).tolist()
     filled = len(np.union1d(cells(inside), cells(shared)))
-    return Fit(inliers, cells(landed[inliers]), filled, (left, top, right, bottom))
+    reach = float((_middle_half(landed[inliers]) / _middle_half(inside)).min())
+    return Fit(inliers, cells(landed[inliers]), filled, reach, (left, top, right, bottom))
 
 
-def _pairs(query: Keypoints, other: Keypoints) -> tuple[Ids, Ids]:
-    """Nearest first, and each keypoint at most once."""
-    if min(len(query.points), len(other.points)) < _FEWEST:
-        return np.empty(0, np.int64), np.empty(0, np.int64)
-    distances, nearest = faiss.knn_hamming(other.descriptors, query.descriptors, 2)
-    clear = np.flatnonzero((distances[:, 0] < _RATIO * distances[:, 1]) & (distances[:, 0] < _FARTHEST))
-    clear = clear[np.argsort(distances[clear, 0], kind="stable")]
-    others = clear[np.sort(np.unique(nearest[clear, 0], return_index=True)[1])]
-    return nearest[others, 0], others
+def _pairs(query: Keypoints, other: Keypoints) -> tuple[Ids, Ids, Ids]:
+    """The keypoints of each possible pair, and which pairs are clear, with no keypoint in two of those."""
+    distances, nearest = faiss.knn_hamming(other.descriptors, query.descriptors, _NEIGHBOURS)
+    others, ranks = np.nonzero(distances < _FARTHEST)
+    own = nearest[others, ranks]
+    clear = np.flatnonzero((ranks == 0) & (distances[others, 0] < _RATIO * distances[others, 1]))
+    clear = clear[np.argsort(distances[others[clear], 0], kind="stable")]
+    return own, others, clear[np.unique(own[clear], return_index=True)[1]]
+
+
+def _homography(source: Floats, target: Floats, clear: Ids) -> NDArray[Any] | None:
+    """It starts as a turn and a zoom, which two pairs fix, and so RANSAC finds even a small figure on a full page."""
+    if len(clear) < _SEEDS:
+        return None
+    seed, mask = cv2.estimateAffinePartial2D(source[clear], target[clear], ransacReprojThreshold=2 * _TOLERANCE)
+    if seed is None or mask.sum() < _SEEDS:
+        return None
+    matrix: NDArray[Any] | None = np.vstack([seed, [0, 0, 1]])
+    for tolerance in _TOLERANCES:
+        if matrix is None or (near := _errors(matrix, source, target) < tolerance).sum() < _FEWEST:
+            return None
+        matrix, _ = cv2.findHomography(source[near], target[near], cv2.USAC_FAST, _TOLERANCE, maxIters=300)
+    return matrix
+
+
+def _errors(matrix: NDArray[Any], source: Floats, target: Floats) -> Floats:
+    return np.asarray(np.linalg.norm(_moved(source, matrix) - target, axis=1), np.float32)
 
 
 def _is_a_view(matrix: NDArray[Any], points: Floats) -> bool:
@@ -73,6 +97,10 @@ def _is_a_view(matrix: NDArray[Any], points: Floats) -> bool:
     turns = sides[:, 0] * following[:, 1] - sides[:, 1] * following[:, 0]
     scales = np.linalg.norm(sides, axis=1) / (np.tile([right - left, bottom - top], 2) + 1e-6)
     return bool((turns > 0).all() and scales.max() < 3 * scales.min())
+
+
+def _middle_half(points: Floats) -> Floats:
+    return np.asarray(np.diff(np.percentile(points, [25, 75], axis=0), axis=0)[0] + 1, np.float32)
 
 
 def _moved(points: Floats, matrix: NDArray[Any]) -> Floats:
