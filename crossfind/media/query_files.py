@@ -23,13 +23,14 @@ QUERY_PIECES = 3  # passages or pictures, from one query file
 _WINDOWS = 12  # of sound; each is a pass of the encoder
 _ALIKE = 0.01  # the cosine distance between fingerprints within which a window adds nothing to another
 _SURE_VOICE = 0.92  # speech reaches 0.98, and a hum or a squeal, which Whisper would put words to, up to 0.88
+_QUIET = 0.05  # of the level of its loud parts
 _CLIP_FRAMES = 32
 _HELD = 64  # pieces to choose from; past that, every second one is dropped
 
 
 class Heard(NamedTuple):
     text: str
-    share: float  # of the recording that the words take
+    share: float  # that the words take, of the time in which there is anything to hear
 
 
 def pieces_of(source: Source, options: Options, start: float, end: float | None) -> list[Piece]:
@@ -67,10 +68,13 @@ def words_seen(source: Source, places: Sequence[Place]) -> str:
 def words_heard(source: Source, options: Options, start: float, end: float | None) -> Heard:
     from crossfind.media.recognition import speech
 
-    blocks = list(_excerpt(source, start, end))
-    words = list(speech.words(blocks, options, _SURE_VOICE))
-    spoken = sum(word.end - word.start for word in words) * SAMPLE_RATE
-    return Heard("".join(word.text for word in words).strip(), spoken / max(sum(map(len, blocks)), 1))
+    sound = np.concatenate(list(_excerpt(source, start, end)))
+    if not (words := list(speech.words([sound], options, _SURE_VOICE))):
+        return Heard("", 0)
+    frames = np.array_split(sound, 1 + 10 * len(sound) // SAMPLE_RATE)
+    levels = np.array([frame.std() for frame in frames])
+    audible = np.mean(levels >= _QUIET * np.percentile(levels, 95)) * len(sound) / SAMPLE_RATE
+    return Heard("".join(word.text for word in words).strip(), sum(own.end - own.start for own in words) / float(audible))
 
 
 def _distinct(windows: list[Piece]) -> list[Piece]:

@@ -109,7 +109,7 @@ class RankingConfig:
     # Words in a query's files
     both_weight: float = 0.25  # of the lesser, for a match both by a file's look or sound and by its words
     read_code_gain: float = 2.0  # a label is photographed for its number, and looks like any other label
-    talk_share: float = 0.4  # of a recording's length in words, from which it is talk and not a noise
+    talk_share: float = 0.4  # of a recording's audible length in words, from which it is talk and not a noise
     voice_ceiling: float = 2.0  # under the weak line: one voice is like another, whatever they say
 
     # Verified pictures
@@ -139,11 +139,13 @@ class RankingConfig:
 
     # Composed queries
     remark_softness: float = 0.1  # of the remarks' mean variance; a direction with that much is taken out by half
+    mere_remark: float = 0.65  # the share of a query's length that is its own, up to which only that is searched for
+    no_remark: float = 0.76  # and from which all of it is
     contrast_sample: int = 32  # passages that stand for the library, when words are weighed
     fewest_to_contrast: int = 6
     idle_contrast: float = 1.5  # words whose best match stands out no more than this have the least weight
     full_contrast: float = 3.5
-    idle_weight: float = 0.1  # still enough to break a tie
+    idle_weight: float = 0.2  # still enough to break a tie
     told_weight: float = 0.3  # words of less weight have no links followed
     enough: float = 5.0  # a clause counts in full up to here, so that one great match cannot carry a hit
     weakest_weight: float = 0.5  # extra for the weakest clause, so that matching both beats matching one

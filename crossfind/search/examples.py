@@ -1,7 +1,7 @@
 """Clauses from examples: a query's files, and the hits that it likes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass, replace
 
 from crossfind.catalog.reading import Segment
@@ -24,6 +24,9 @@ from crossfind.search.scoring.calibration import Calibrations
 from crossfind.search.scoring.clauses import Clause
 from crossfind.search.scoring.dense import ExampleSignal
 from crossfind.search.scoring.evidence import Origin
+from crossfind.settings import cores
+
+_CORES_TO_SHARE = 8  # with fewer, OCR and the encoder at once take longer than one after the other
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Examples:
         pieces = self.encoder.pieces(source, query, detail)
         may_read = query.read and config.read_files
         recognising = self.waiters.submit(self.recogniser.words, source, query, pieces) if may_read else None
+        if recognising and cores() < _CORES_TO_SHARE and any(piece.modality is Modality.PICTURE for piece in pieces):
+            wait([recognising])
         signals = self._signals(query, pieces, detail)
         found = self._recognised(recognising, source)
         read = [
@@ -55,7 +60,7 @@ class Examples:
         if config.verify and signals and (pictures := self.recogniser.keypoints(source, query, pieces)):
             matches = verification.verified(clause, pictures, self.retriever, scope, config)
             clause = replace(clause, verified=matches, favoured=frozenset(matches))
-        if not read and signals and all(signal.example_of is Modality.SOUND for signal in signals):
+        if not is_talk and signals and all(signal.example_of is Modality.SOUND for signal in signals):
             clause = replace(clause, is_unknown=config.calibrate and not self._is_familiar(signals))
         return clause if is_talk or clause.is_unknown else self._with_votes(clause, signals)
 

@@ -40,7 +40,7 @@ class LinkExpander:
     retriever: Retriever
     calibration: Calibration
     config: RankingConfig
-    encode: Callable[[str], Floats]
+    encode: Callable[[Sequence[str]], list[Floats]]
 
     def expansions(self, clause: Clause) -> tuple[LinkExpansion, ...]:
         if clause.is_unknown or clause.weight < self.config.told_weight:
@@ -52,16 +52,19 @@ class LinkExpander:
 
         The words are then asked as a query. Their stored vectors would mostly find other tickets of the same wording.
         """
+        # A picture that has given its part's number needs no second-hand words from pages that merely look like it.
+        is_named = any(code.frequency for own in clause.read if own.keywords for code in own.keywords.plan.codes)
+        scopes = [Filter((frozenset({ATTACHED}),)), *([] if is_named else [EVERYTHING])]
         ids = [
             id_
             for signal in clause.signals
             if (modality := signal.example_of) is not None and modality in _MEDIA
-            for scope in (EVERYTHING, Filter((frozenset({ATTACHED}),)))
+            for scope in scopes
             for id_ in signal.nearest(self.retriever, modality, scope, spread=True)
         ]
         alike = self._strong(clause, [*ids, *clause.favoured], self.config.strong_example)
         linked = self.retriever.linked_words([segment for _, segment in alike])
-        votes: dict[int, _Way] = {}  # one for each file
+        voters: dict[int, tuple[float, str, Link]] = {}  # one for each file
         reached: dict[int, tuple[Segment, LinkMatch]] = {}
         for score, segment in alike:
             texts, likeness = linked[segment.id], Modality(segment.modality or 0)
@@ -70,11 +73,11 @@ class LinkExpander:
                 reached.setdefault(text.id, (text, LinkMatch(score, Link(text, likeness, backers))))
             said = " ".join(record_summary(text.fields, text.text) for text in texts)[: self.config.carried_characters]
             words = said or telling_name(segment.locations[0].path)
-            if words and segment.asset_id not in votes and self._has_a_say(score, list(votes.values())):
-                votes[segment.asset_id] = _Way(
-                    score, self.encode(words), Link(texts[0] if texts else segment, likeness, backers)
-                )
-        return self._expansion(list(votes.values()), Modality.TEXT, list(reached.values()))
+            if words and segment.asset_id not in voters and self._has_a_say(score, [own[0] for own in voters.values()]):
+                voters[segment.asset_id] = score, words, Link(texts[0] if texts else segment, likeness, backers)
+        vectors = self.encode([words for _, words, _ in voters.values()])
+        votes = [_Way(score, vector, link) for (score, _, link), vector in zip(voters.values(), vectors, strict=True)]
+        return self._expansion(votes, Modality.TEXT, list(reached.values()))
 
     def _to_media(self, clause: Clause) -> list[LinkExpansion]:
         """From the records, messages and file names that match the words, to their pictures and sounds."""
@@ -93,9 +96,8 @@ class LinkExpander:
                 for media in linked[text.id]:
                     if media.modality == modality and space.id in media.vectors:
                         reached.setdefault(media.id, (media, LinkMatch(score, Link(text, None))))
-                        votes += [_Way(score, media.vector(space), Link(text, modality))] * self._has_a_say(
-                            score, votes
-                        )
+                        if self._has_a_say(score, [vote.score for vote in votes]):
+                            votes.append(_Way(score, media.vector(space), Link(text, modality)))
             expansions += self._expansion(votes, modality, list(reached.values()))
         return expansions
 
@@ -108,11 +110,9 @@ class LinkExpander:
         ]
         return sorted((entry for entry in scored if entry[0] >= least), key=lambda entry: (-entry[0], entry[1].id))
 
-    def _has_a_say(self, score: float, votes: Sequence[_Way]) -> bool:
+    def _has_a_say(self, score: float, earlier: Sequence[float]) -> bool:
         config = self.config
-        return not votes or (
-            len(votes) < config.votes and score > votes[0].score - config.voting_range * config.softness
-        )
+        return not earlier or (len(earlier) < config.votes and score > earlier[0] - config.voting_range * config.softness)
 
     def _expansion(
         self, votes: Sequence[_Way], modality: Modality, reached: list[tuple[Segment, LinkMatch]]

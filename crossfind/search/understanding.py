@@ -1,5 +1,6 @@
 """The first stage: encode a query's words and files, weigh its clauses, and follow its links."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -7,8 +8,9 @@ from functools import partial
 import numpy as np
 
 from crossfind.catalog.reading import Segment
+from crossfind.catalog.spaces import Space
 from crossfind.errors import BadRequestError, NotFoundError
-from crossfind.model.content import Modality
+from crossfind.model.content import Floats, Modality
 from crossfind.model.filter import EVERYTHING, Filter
 from crossfind.search.cases import Cases
 from crossfind.search.config import RankingConfig
@@ -71,11 +73,12 @@ class Understanding:
             else config.weak_threshold(size)
         )
         if space and config.follow_links:
-            expander = LinkExpander(
-                retriever, self._calibrations.of(space), config, lambda words: self._encoder.text(space, words, None)
-            )
+            expander = LinkExpander(retriever, self._calibrations.of(space), config, partial(self._encoded, space))
             clauses = [replace(clause, expansions=expander.expansions(clause)) for clause in clauses]
         return Intent(query, tuple(clauses), tuple(against), scope, threshold, notices)
+
+    def _encoded(self, space: Space, texts: Sequence[str]) -> list[Floats]:
+        return list(self._waiters.map(lambda text: self._encoder.text(space, text, None), texts))
 
     def _read(self, text: str, origin: Origin, query: Query, retriever: Retriever, scope: Filter) -> Clause:
         mended, variants = misreading.mended(text, retriever.keywords)

@@ -40,7 +40,7 @@ class OnnxRuntime:
         embeddings = self._token_table[ids].astype(np.float32)
         if soft_tokens is not None:
             embeddings[ids == SOFT] = soft_tokens
-        return self._run("backbone", embeddings=embeddings, mask=mask)
+        return self._run("backbone", soft_tokens is not None, embeddings=embeddings, mask=mask)
 
     @cached_property
     def _token_table(self) -> NDArray[np.float16]:
@@ -53,15 +53,15 @@ class OnnxRuntime:
         self._sessions = {key: session for key, session in self._sessions.items() if key[0] == "backbone"}
         memory.give_back()
 
-    def _threads(self, tower: Tower) -> int:
+    def _threads(self, tower: Tower, has_media: bool = False) -> int:
         """A run on each core gets through half as much again as all cores on each run, but one run takes longer.
 
         A text query is bound by memory, so it gains little from threads, and leaves cores for the keyword search.
         """
-        return 1 if self.is_bulk else min(max(1, cores() // 2), 4) if tower == "backbone" else cores()
+        return 1 if self.is_bulk else min(max(1, cores() // 2), 4) if tower == "backbone" and not has_media else cores()
 
-    def _run(self, tower: Tower, **inputs: NDArray[Any]) -> Floats:
-        key = tower, self._threads(tower)
+    def _run(self, tower: Tower, has_media: bool = False, **inputs: NDArray[Any]) -> Floats:
+        key = tower, self._threads(tower, has_media)
         with self._loading[tower]:
             session = self._sessions.get(key) or open_session(self._export(tower) / "model.onnx", key[1])
             self._sessions[key] = session

@@ -22,6 +22,7 @@ from crossfind.settings import cores
 PIXELS = 2_500_000  # 10-point print on a full page is still legible
 _PEEK_SIDE = 480  # most photos hold no text, and a look at this size says so
 _DETECT_SIDE = 1_280
+_QUERY_SIDE = 800  # a query's photo is framed on its words
 _CONFIDENT = 0.8
 _LARGE_PRINT = 1.4  # times the usual line's height
 _QUERY_COST = 250  # a line costs its length in heights; this is about eight lines of a page
@@ -35,7 +36,7 @@ def pieces(image: Image, place: Place) -> Iterator[Piece]:
 
 def cells(image: Image, known: str = "") -> list[Cell]:
     """The picture's lines of text, less those that are `known` already."""
-    if (outlines := _outlines(image)) is None:
+    if (outlines := _outlines(image, _DETECT_SIDE)) is None:
         return []
     known, slope = "".join(known.casefold().split()), _slope(outlines)
     return [
@@ -48,7 +49,7 @@ def cells(image: Image, known: str = "") -> list[Cell]:
 
 def main_lines(image: Image, sharers: int = 1) -> list[str]:
     """For a query, which cannot wait for a whole page: its large print, and then what is nearest the middle."""
-    if (outlines := _outlines(image)) is None:
+    if (outlines := _outlines(image, _QUERY_SIDE)) is None:
         return []
     heights, lengths = np.sort(np.linalg.norm(outlines[:, [1, 3]] - outlines[:, :1], axis=2)).T
     off_centre = np.abs(outlines[..., 1].mean(1) - np.median(outlines[..., 1]))
@@ -58,9 +59,9 @@ def main_lines(image: Image, sharers: int = 1) -> list[str]:
     return [clean(text) for _, text in _recognised(image, outlines[chosen])]
 
 
-def _outlines(image: Image) -> Any:
+def _outlines(image: Image, side: int) -> Any:
     pulse()
-    return None if _boxes(image, _PEEK_SIDE) is None else _boxes(image, _DETECT_SIDE)
+    return None if _boxes(image, _PEEK_SIDE) is None else _boxes(image, side)
 
 
 def _recognised(image: Image, outlines: Any) -> Iterator[tuple[Any, str]]:

@@ -25,9 +25,7 @@ def words(blocks: Iterable[Floats], options: Options, sureness: float = 0.5) -> 
     """Only of the stretches in which the detector is somewhere that sure of a voice."""
     from faster_whisper.vad import VadOptions, get_speech_timestamps
 
-    voice = VadOptions(
-        threshold=sureness, neg_threshold=0.35, min_speech_duration_ms=250, min_silence_duration_ms=1_000
-    )
+    voice = VadOptions(min_speech_duration_ms=250, min_silence_duration_ms=1_000)
     sure = replace(voice, threshold=sureness, neg_threshold=0.35)
     for start, sound in windows(blocks, _STRETCH, _quietest_cut):
         offset = start / SAMPLE_RATE

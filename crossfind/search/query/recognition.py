@@ -23,7 +23,7 @@ _FILES = 64  # remembered
 class Recognised(NamedTuple):
     seen: str = ""
     heard: str = ""
-    spoken_share: float = 0  # of the recording's length
+    spoken_share: float = 0  # of the recording's audible length
 
 
 def _key(_: object, source: Source, query: Query, *__: object) -> Hashable:

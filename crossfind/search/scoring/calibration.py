@@ -127,7 +127,10 @@ class Calibration:
 
     def beyond_remarks(self, vector: Floats) -> Floats:
         """A query's vector, less what it shares with remarks such as "listen to this", which only point at a file."""
-        return vector - (vector - self.baseline.mean) @ self._remarks
+        centred, config = vector - self.baseline.mean, self._config
+        shared = centred @ self._remarks
+        own = np.linalg.norm(centred - shared) / max(float(np.linalg.norm(centred)), 1e-9)
+        return vector - float(np.interp(own, (config.mere_remark, config.no_remark), (1, 0))) * shared
 
     @cached_property
     def _remarks(self) -> Floats:

@@ -40,7 +40,7 @@ def _candidate(
     is_a_guess = (
         len(evidence) == 1 and first.is_only_a_guess(config) and all(own.score < threshold for own in first.links)
     )
-    # The encoder can name a few kinds of sound with no recording to go by.
+    # Words may be spoken in it, and the encoder can name a few kinds of sound with no recording to go by.
     is_unfounded = intent.is_unknown and not any(
         own.origin is Origin.FILE and segment.modality != Modality.SOUND and own.direct >= config.named_noise
         for own in evidence
