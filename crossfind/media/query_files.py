@@ -28,9 +28,9 @@ _CLIP_FRAMES = 32
 _HELD = 64  # pieces to choose from; past that, every second one is dropped
 
 
-class Heard(NamedTuple):
-    text: str
-    share: float  # that the words take, of the time in which there is anything to hear
+class Words(NamedTuple):
+    text: str = ""
+    share: float = 0  # that they take of the picture, or of the time in which there is anything to hear
 
 
 def pieces_of(source: Source, options: Options, start: float, end: float | None) -> list[Piece]:
@@ -58,23 +58,27 @@ def keypoints_of(source: Source, places: Sequence[Place]) -> list[Keypoints]:
     return [keypoints.of_query(formats.picture_at(source, place, keypoints.QUERY_PIXELS)) for place in places]
 
 
-def words_seen(source: Source, places: Sequence[Place]) -> str:
+def words_seen(source: Source, places: Sequence[Place]) -> Words:
     from crossfind.media.recognition import ocr
 
-    pictures = (formats.picture_at(source, place, ocr.PIXELS) for place in places)
-    return "\n".join(dict.fromkeys(line for picture in pictures for line in ocr.main_lines(picture, len(places))))
+    found = [ocr.main_lines(formats.picture_at(source, place, ocr.PIXELS), len(places)) for place in places]
+    return Words(
+        "\n".join(dict.fromkeys(line for lines, _ in found for line in lines)), max(share for _, share in found)
+    )
 
 
-def words_heard(source: Source, options: Options, start: float, end: float | None) -> Heard:
+def words_heard(source: Source, options: Options, start: float, end: float | None) -> Words:
     from crossfind.media.recognition import speech
 
     sound = np.concatenate(list(_excerpt(source, start, end)))
     if not (words := list(speech.words([sound], options, _SURE_VOICE))):
-        return Heard("", 0)
+        return Words()
     frames = np.array_split(sound, 1 + 10 * len(sound) // SAMPLE_RATE)
     levels = np.array([frame.std() for frame in frames])
     audible = np.mean(levels >= _QUIET * np.percentile(levels, 95)) * len(sound) / SAMPLE_RATE
-    return Heard("".join(word.text for word in words).strip(), sum(own.end - own.start for own in words) / float(audible))
+    return Words(
+        "".join(word.text for word in words).strip(), sum(own.end - own.start for own in words) / float(audible)
+    )
 
 
 def _distinct(windows: list[Piece]) -> list[Piece]:

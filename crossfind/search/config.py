@@ -110,7 +110,9 @@ class RankingConfig:
     both_weight: float = 0.25  # of the lesser, for a match both by a file's look or sound and by its words
     read_code_gain: float = 2.0  # a label is photographed for its number, and looks like any other label
     talk_share: float = 0.4  # of a recording's audible length in words, from which it is talk and not a noise
-    voice_ceiling: float = 2.0  # under the weak line: one voice is like another, whatever they say
+    label_share: float = 0.04  # of a picture that its words must be spread over, to be what it is a picture of
+    label_words: int = 16  # with more it is a page, which its codes do not stand for
+    hint_ceiling: float = 1.8  # for what can help a match but not make one; two together are still weak
 
     # Verified pictures
     verified: int = 64  # candidates by vector; a figure's page is seldom further down, and each takes 4 ms

@@ -18,7 +18,7 @@ from crossfind.search.cases import Cases
 from crossfind.search.config import RankingConfig
 from crossfind.search.query.encoding import QueryEncoder
 from crossfind.search.query.recognition import QueryRecogniser, Recognised
-from crossfind.search.request import Query
+from crossfind.search.request import MOST_CHARACTERS, Query
 from crossfind.search.retriever import Retriever
 from crossfind.search.scoring.calibration import Calibrations
 from crossfind.search.scoring.clauses import Clause
@@ -53,10 +53,16 @@ class Examples:
         signals = self._signals(query, pieces, detail)
         found = self._recognised(recognising, source)
         read = [
-            words(text, origin) for text, origin in ((found.seen, Origin.READ), (found.heard, Origin.HEARD)) if text
+            replace(words(own.text[:MOST_CHARACTERS], origin), is_incidental=own.share < least)
+            for own, origin, least in ((found.seen, Origin.READ, config.label_share), (found.heard, Origin.HEARD, 0))
+            if own.text
         ]
-        is_talk = found.spoken_share > config.talk_share
-        clause = Clause(Origin.FILE, signals, source=source, read=tuple(read), is_talk=is_talk)
+        is_talk, missing = found.heard.share > config.talk_share, _missing_codes(read, config)
+        clause = Clause(
+            Origin.FILE, signals, source=source, read=tuple(read), is_talk=is_talk, is_unknown_part=bool(missing)
+        )
+        if missing:
+            self.notices.append(f"The library does not have {' or '.join(missing)}.")
         if config.verify and signals and (pictures := self.recogniser.keypoints(source, query, pieces)):
             matches = verification.verified(clause, pictures, self.retriever, scope, config)
             clause = replace(clause, verified=matches, favoured=frozenset(matches))
@@ -116,3 +122,13 @@ class Examples:
             return clause
         votes, best = self.cases.votes(sounds, self.retriever.state)
         return replace(clause, votes=votes, favoured=clause.favoured.union(best))
+
+
+def _missing_codes(read: Sequence[Clause], config: RankingConfig) -> list[str]:
+    """Those of a label, if the library has none of them."""
+    for words in read:
+        if words.origin is Origin.READ and words.keywords and not words.is_incidental:
+            plan = words.keywords.plan
+            if len(plan.concepts) <= config.label_words and not any(code.frequency for code in plan.codes):
+                return [code.literal.written.upper() for code in plan.codes]
+    return []

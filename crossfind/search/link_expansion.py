@@ -112,7 +112,9 @@ class LinkExpander:
 
     def _has_a_say(self, score: float, earlier: Sequence[float]) -> bool:
         config = self.config
-        return not earlier or (len(earlier) < config.votes and score > earlier[0] - config.voting_range * config.softness)
+        return not earlier or (
+            len(earlier) < config.votes and score > earlier[0] - config.voting_range * config.softness
+        )
 
     def _expansion(
         self, votes: Sequence[_Way], modality: Modality, reached: list[tuple[Segment, LinkMatch]]

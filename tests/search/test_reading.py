@@ -110,3 +110,19 @@ def test_the_command_line_says_what_was_read(cf, folder, tmp_path, monkeypatch):
     put(tmp_path, {"label.jpg": label("6205-2RS")})
     assert "Read in label.jpg: 6205-2RS" in cf("search", "--file", tmp_path / "label.jpg").error
     assert json.loads(cf.ok("search", "--file", tmp_path / "label.jpg", "--no-read", "--json"))["read"] == []
+
+
+@pytest.mark.model
+def test_a_label_whose_part_the_library_lacks_has_no_good_match(parts):
+    results = search(parts, "label.jpg", label("REAR SEAL", "NSN 5330-01-999-1234", "QTY 1 EA"))
+    assert ([hit.page for hit in results.hits], results.hits[0].weak) == ([1], True)
+    assert results.notice == "The library does not have 5330-01-999-1234."
+
+
+@pytest.mark.model
+def test_a_word_in_a_photos_background_makes_no_match_but_a_code_does(parts):
+    for text, pages in (("BRACKET", []), ("DB2831-5209", [2])):
+        photo = blocks(7, (1_280, 960))
+        photo.paste(lettering(text, size=(420, 200)), (700, 600))
+        results = search(parts, "a.png", saved(photo))
+        assert (results.read[0].text, [hit.page for hit in results.hits if not hit.weak]) == (text, pages)

@@ -47,16 +47,21 @@ def cells(image: Image, known: str = "") -> list[Cell]:
     ]
 
 
-def main_lines(image: Image, sharers: int = 1) -> list[str]:
-    """For a query, which cannot wait for a whole page: its large print, and then what is nearest the middle."""
+def main_lines(image: Image, sharers: int = 1) -> tuple[list[str], float]:
+    """For a query, which cannot wait for a whole page: its large print, and then what is nearest the middle.
+
+    Also gives the share of the picture over which those lines are spread.
+    """
     if (outlines := _outlines(image, _QUERY_SIDE)) is None:
-        return []
+        return [], 0
     heights, lengths = np.sort(np.linalg.norm(outlines[:, [1, 3]] - outlines[:, :1], axis=2)).T
     off_centre = np.abs(outlines[..., 1].mean(1) - np.median(outlines[..., 1]))
     order = np.lexsort([off_centre, heights < _LARGE_PRINT * np.median(heights)])
     costs = np.maximum(lengths / np.maximum(heights, 1), _LEAST_COST)[order].cumsum()
     chosen = np.sort(order[: 1 + np.searchsorted(costs, _QUERY_COST / sharers)])
-    return [clean(text) for _, text in _recognised(image, outlines[chosen])]
+    lines = list(_recognised(image, outlines[chosen]))
+    area = np.ptp(np.concatenate([outline for outline, _ in lines]), axis=0).prod() if lines else 0
+    return [clean(text) for _, text in lines], float(area) / (image.width * image.height)
 
 
 def _outlines(image: Image, side: int) -> Any:

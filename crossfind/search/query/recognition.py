@@ -8,22 +8,22 @@ from cachetools import LRUCache, cachedmethod
 
 from crossfind.media import query_files
 from crossfind.media.pieces import Options, Piece
+from crossfind.media.query_files import Words
 from crossfind.media.source import Source
 from crossfind.media.workers import Workers
 from crossfind.model.content import Modality
 from crossfind.model.keypoints import Keypoints
 from crossfind.model.place import Place
 from crossfind.search.query.encoding import file_key
-from crossfind.search.request import MOST_CHARACTERS, Query
+from crossfind.search.request import Query
 from crossfind.settings import Settings
 
 _FILES = 64  # remembered
 
 
 class Recognised(NamedTuple):
-    seen: str = ""
-    heard: str = ""
-    spoken_share: float = 0  # of the recording's audible length
+    seen: Words = Words()
+    heard: Words = Words()
 
 
 def _key(_: object, source: Source, query: Query, *__: object) -> Hashable:
@@ -43,10 +43,10 @@ class QueryRecogniser:
         if any(piece.modality is Modality.TEXT for piece in pieces):
             return found
         if settings.ocr and (pictures := _places(pieces, Modality.PICTURE)):
-            found = found._replace(seen=self._workers.call(query_files.words_seen, source, pictures)[:MOST_CHARACTERS])
+            found = found._replace(seen=self._workers.call(query_files.words_seen, source, pictures))
         if settings.transcripts and any(not place.part for place in _places(pieces, Modality.SOUND)):
-            text, share = self._workers.call(query_files.words_heard, source, Options(settings), query.start, query.end)
-            found = found._replace(heard=text[:MOST_CHARACTERS], spoken_share=share)
+            heard = self._workers.call(query_files.words_heard, source, Options(settings), query.start, query.end)
+            found = found._replace(heard=heard)
         return found
 
     @cachedmethod(lambda self: self._keypoints, key=_key, lock=lambda self: self._lock)

@@ -17,11 +17,21 @@ def direct_evidence(clause: Clause, segments: Sequence[Segment], config: Ranking
     found = _by_content(clause, segments)
     if clause.origin is not Origin.FILE:
         return found
-    read = [_by_content(words, segments) for words in clause.read]
+    read = [[_of_reading(own, words, clause, config) for own in _by_content(words, segments)] for words in clause.read]
     return [
         _of_file(own, max(words, key=lambda each: each.direct, default=None), clause, segment, config)
         for segment, own, *words in zip(segments, found, *read, strict=True)
     ]
+
+
+def _of_reading(evidence: Evidence, words: Clause, file: Clause, config: RankingConfig) -> Evidence:
+    """A sign in the background is not what a photo asks about, and every label reads much like every parts list."""
+    if any(code.counts for code in evidence.keywords.codes):
+        return evidence._replace(direct=evidence.direct + config.read_code_gain)
+    is_unsure = file.is_unknown_part and evidence.keywords.share < config.sure_share
+    if is_unsure or evidence.is_only_a_guess(config) or (words.is_incidental and not evidence.keywords.machine):
+        return evidence._replace(direct=float(capped(np.array(evidence.direct), config.hint_ceiling, config)))
+    return evidence
 
 
 def _of_file(own: Evidence, read: Evidence | None, clause: Clause, segment: Segment, config: RankingConfig) -> Evidence:
@@ -31,14 +41,12 @@ def _of_file(own: Evidence, read: Evidence | None, clause: Clause, segment: Segm
     is_sound = segment.modality == Modality.SOUND
     vote = clause.votes.get(segment.asset_id) if is_sound else None
     likeness = own.direct + (vote.gain if vote else 0)
-    likeness = min(likeness, config.voice_ceiling) if is_sound and clause.is_talk else likeness
-    if read is None or read.is_only_a_guess(config):
-        return own._replace(direct=likeness, dense=likeness if own.dense is not None else None, vote=vote)
-    words = read.direct + config.read_code_gain * any(code.counts for code in read.keywords.codes)
-    both = max(likeness, words) + config.both_weight * max(min(likeness, words), 0)
-    return own._replace(
-        direct=both, dense=likeness if own.dense is not None else None, vote=vote, read=read._replace(direct=words)
-    )
+    if clause.is_talk if is_sound else clause.is_unknown_part:  # one voice is like another, and so is one label
+        likeness = min(likeness, config.hint_ceiling)
+    score = likeness
+    if read:
+        score = max(likeness, read.direct) + config.both_weight * max(min(likeness, read.direct), 0)
+    return own._replace(direct=score, dense=None if own.dense is None else likeness, vote=vote, read=read)
 
 
 def _by_content(clause: Clause, segments: Sequence[Segment]) -> list[Evidence]:

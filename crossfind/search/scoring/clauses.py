@@ -39,6 +39,8 @@ class Clause:
     source: Source | None = None
     read: "tuple[Clause, ...]" = ()  # a file's words, as another way for it to match
     is_talk: bool = False  # then its sound says only that somebody speaks
+    is_incidental: bool = False  # of words that were read: they are a small part of their picture
+    is_unknown_part: bool = False  # a label whose codes the library lacks
     is_unknown: bool = False  # a noise that is like nothing in the library
     verified: Mapping[int, Verified] = field(default_factory=dict)  # by segment
     votes: Mapping[int, Vote] = field(default_factory=dict)  # by asset
