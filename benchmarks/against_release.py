@@ -1,11 +1,13 @@
-"""Text searches and program starts, taken in turn with those of an earlier commit.
+"""Searches and program starts, taken in turn with those of an earlier commit.
 
 Each side needs a library of its own, made by its own code from the same files.
 """
 
 import argparse
+import base64
 import io
 import json
+import mimetypes
 import statistics
 import subprocess
 import tarfile
@@ -29,9 +31,9 @@ def searches(sides, queries, rounds):
             }
             for name, client in clients.items():
                 latencies(client, [f"warm up {number}" for number in range(20)], pause=0.2, **sides[name][2])
-            for text, group in queries.items():
+            for text, options in queries:
                 for name, client in clients.items():
-                    seconds[name] += latencies(client, [text], group=group, **sides[name][2])
+                    seconds[name] += latencies(client, [text], **options, **sides[name][2])
     return seconds
 
 
@@ -53,11 +55,15 @@ def main():
     parser.add_argument("commit")
     parser.add_argument("its_home", type=Path)
     parser.add_argument("our_home", type=Path)
-    parser.add_argument("queries", type=Path, help="JSON Lines; those with a `text` and no `file` are used")
+    parser.add_argument("queries", type=Path, help="JSON Lines, each with a `text` or a `file`")
     parser.add_argument("--rounds", type=int, default=2)
     arguments = parser.parse_args()
-    entries = map(json.loads, arguments.queries.read_text().splitlines())
-    queries = {entry["text"]: entry.get("group", True) for entry in entries if "file" not in entry}
+    entries = [*map(json.loads, arguments.queries.read_text().splitlines())]
+    queries = {entry["text"]: {"group": entry.get("group", True)} for entry in entries if "file" not in entry}.items()
+    files_by_kind = defaultdict(list)
+    for name in dict.fromkeys(entry["file"] for entry in entries if "file" in entry):
+        data = base64.b64encode((arguments.queries.parent / name).read_bytes()).decode()
+        files_by_kind[mimetypes.guess_type(name)[0].partition("/")[0]].append(("", {"file": [data]}))
     archive = subprocess.run(["git", "archive", arguments.commit], cwd=ROOT, capture_output=True, check=True).stdout
     with tempfile.TemporaryDirectory() as source, tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(source, filter="data")
@@ -66,6 +72,8 @@ def main():
             sides | {"first stage": (arguments.our_home, ROOT, {"rerank": False})}, queries, arguments.rounds
         )
         rows = [row("A text search over REST", seconds), row("The same with `rerank=false`", seconds, "first stage")]
+        for kind, own in files_by_kind.items():
+            rows.append(row(f"A search with a file: {kind}", searches(sides, own[:30], arguments.rounds)))
         for words in (["--help"], ["status"], ["search", "worn bearing"]):
             rows.append(row(f"`crossfind {words[0]}`", starts(sides, words, 5 * arguments.rounds)))
     table(["Median", "Before", "Now", "Ratio"], rows)

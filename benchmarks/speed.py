@@ -19,7 +19,7 @@ from PIL import Image
 
 from benchmarks import baseline, inputs, synthetic
 from benchmarks.harness import PROGRAM, PeakMemory, command, environment, latencies, p95, serving, table, timed
-from crossfind.demo import workshop
+from crossfind.demo import queries, workshop
 from crossfind.embedder.encoder import Role
 from crossfind.embedder.models import load_encoder
 from crossfind.library import Library
@@ -180,12 +180,12 @@ def rescan(scratch, _):
 
 def memory(scratch, given):
     """A server that ingests every kind while it answers queries of every kind."""
-    workshop.make(folder := scratch / "mixed", noise := scratch / "noise.wav")
+    workshop.make(folder := scratch / "mixed", scratch)
     for path in given(".m4a")[:1]:  # speech, so that Whisper is loaded too
         shutil.copy(path, folder)
     with PeakMemory() as peak, serving(scratch / "mixed-home", folder) as client:
         for second in range(3_600):
-            for path in (noise, folder / "photos" / "pressure-gauge.jpg"):
+            for path in (scratch / name for name in queries.TITLES):
                 client.post(
                     "/v1/search", data={"text": f"pump {second}"}, files={"file": path.read_bytes()}
                 ).raise_for_status()

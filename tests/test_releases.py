@@ -10,8 +10,11 @@ import tarfile
 
 import pytest
 
+from crossfind.catalog import reading
+from crossfind.library import Library
+from tests import fakes
 from tests.commands import RemoteModel, needs
-from tests.making import blocks, private_key, put, saved, tone, wav, workshop
+from tests.making import blocks, drawing, private_key, put, saved, tone, wav, workshop
 from tests.support import ROOT
 
 RELEASES = {"0001": "df8b92a"}  # by library format
@@ -56,7 +59,13 @@ def places(hits):
 @pytest.mark.parametrize("through", ["its home", "its backup"])
 def test_all_of_a_released_library_is_found(released, cf, folder, tmp_path, through):
     put(tmp_path, {"case.wav": CASE_NOISE, "photo.png": saved(blocks(2)), "frame.png": saved(blocks(4))})
-    assert released("ingest", put(workshop(folder), {"hr/pay.txt": "zanzibar"})).returncode == 0
+    assert (
+        released(
+            "ingest", put(workshop(folder), {"hr/pay.txt": "zanzibar", "figure.png": saved(drawing(1))})
+        ).returncode
+        == 0
+    )
+    drawing(1).crop((200, 100, 600, 450)).save(tmp_path / "crop.png")
     assert released(program=("-c", POST), stdin=CASE_NOISE).returncode == 0
     for arguments in (["ingest"], ["remove", "shop/hr"], ["widths", "add", 64], ["backup", tmp_path / "old.zip"]):
         assert released(*arguments).returncode == 0
@@ -85,6 +94,9 @@ def test_all_of_a_released_library_is_found(released, cf, folder, tmp_path, thro
     after = json.loads(cf.ok("ingest", "--json"))
     assert (after["files"], after["embedded"]) == (before["files"], 2)  # the passages that have gained a heading
     assert_whole()
+    assert cf.hits("--file", tmp_path / "crop.png")[0]["why"][0].startswith("the same picture")
+    with Library(cf.settings, fakes.load) as library, library.catalog.read() as connection:
+        assert reading.count_vectors(connection, library.state().companion.id) == 5
 
 
 def test_what_a_release_should_not_have_stored_goes_at_once(released, cf, folder, tmp_path):

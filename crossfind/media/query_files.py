@@ -46,7 +46,7 @@ def pieces_of(source: Source, options: Options, start: float, end: float | None)
         ]
     from crossfind.media.readers import recordings
 
-    pieces = _distinct(list(recordings.sound_pieces(_excerpt(source, start, end), start)))
+    pieces = _distinct(recordings.sound_pieces(_excerpt(source, start, end), start))
     if isinstance(reader, recordings.Video):
         pieces += _spread(_within(reader.pictures(start), start, end))
     return pieces
@@ -81,16 +81,21 @@ def words_heard(source: Source, options: Options, start: float, end: float | Non
     )
 
 
-def _distinct(windows: list[Piece]) -> list[Piece]:
-    """The most usual window, and then whichever is least like those taken, so that a knock that comes once is kept."""
-    if len(windows) <= 1:
-        return windows
-    prints = np.stack([fingerprint(own.content.samples) for own in windows if isinstance(own.content, Sound)])
-    distances = 1 - prints @ prints.T
-    taken = [int(distances.sum(1).argmin())]
-    while len(taken) < _WINDOWS and (left := distances[taken].min(0)).max() > _ALIKE:
-        taken.append(int(left.argmax()))
-    return [windows[index] for index in sorted(taken)]
+def _distinct(windows: Iterator[Piece]) -> list[Piece]:
+    """The first, and then whichever is least like those taken, so that a knock that comes once is kept."""
+    if len(opening := list(itertools.islice(windows, 2))) < 2:
+        return opening
+    kept, prints = list[Piece](), list[Floats]()
+    for window in itertools.chain(opening, windows):
+        assert isinstance(window.content, Sound)
+        own = fingerprint(window.content.samples)
+        if all(1 - own @ other > _ALIKE for other in prints):
+            kept.append(window)
+            prints.append(own)
+    likeness, taken = np.inner(prints, prints), [0]
+    while len(taken) < min(_WINDOWS, len(kept)):
+        taken.append(int(likeness[taken].max(0).argmin()))
+    return [kept[index] for index in sorted(taken)]
 
 
 def _within(shots: Iterable[Piece], start: float, end: float | None) -> Iterator[Piece]:

@@ -38,6 +38,13 @@ def test_the_command_finds_the_page_and_the_ticket_for_a_noise(demo):
     assert {("demo/manuals/pump-p200.pdf", 2), ("demo/tickets.csv", 2)} == set(places[:2])
 
 
+def test_the_demos_label_and_figure_find_their_pages(demo):
+    for name, page, reason in (("label.jpg", 2, "contains “6205-2rs”"), ("figure.jpg", 1, "the same picture")):
+        result = run(demo, "search", "--file", demo.home / "demo" / name, "--kind", "document", "--json", **OUTSIDE)
+        first = json.loads(result.stdout)["hits"][0]
+        assert (first["page"], first["weak"], first["why"][0].startswith(reason)) == (page, False, True)
+
+
 def test_the_server_answers_in_a_library_of_eight_files(demo):
     def good(text="", file=None, **fields):
         reply = httpx.post(
@@ -49,6 +56,10 @@ def test_the_server_answers_in_a_library_of_eight_files(demo):
         assert "<title>" in httpx.get(url, timeout=60).text
         for noise, page in (("rattle", 3), ("hiss", 4), ("hum", 5)):
             assert good("how do I fix it", wav(workshop.noise(noise, 4, 33)), kind="document")[0]["page"] == page
+        mystery = (demo.home / "demo/mystery-noise.wav").read_bytes()
+        for words in ("", "what is wrong", "my pump makes this noise", "is this bad", "was ist das für ein Geräusch"):
+            assert good(words, mystery, kind="document")[0]["page"] == 2
+        assert good("on pump 3", mystery)[0]["fields"]["machine"] == "Pump 3"
         assert good("E-42")[0]["page"] == 3
         assert good("a dial with a red needle")[0]["kind"] in ("image", "video")
         assert good(file=saved(workshop.gauge(0.4)), kind="video")[0]["start"] == pytest.approx(6, abs=4.5)

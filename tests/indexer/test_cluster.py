@@ -6,7 +6,7 @@ import subprocess
 import psutil
 import pytest
 
-from crossfind.catalog import roots
+from crossfind.catalog import reading, roots
 from tests.making import blocks, put, saved, workshop
 from tests.support import FAKE, ROOT, assert_like_a_clean_run, environment, eventually, run
 
@@ -44,6 +44,8 @@ def test_the_library_equals_a_local_ingests(library, folder, address):
     result = run(library.settings, "ingest", put(workshop(folder), {"bad.pdf": "no"}), "--ray", address, "--json")
     assert (result.returncode, json.loads(result.stdout)["embedded"]) == (3, 17), result.stderr
     assert [problem.path for problem in library.status().problems] == ["shop/bad.pdf"]
+    with library.catalog.read() as connection:
+        assert reading.count_vectors(connection, library.state().companion.id) == 4
     assert_like_a_clean_run(library, folder)
 
 

@@ -3,7 +3,6 @@
 import tracemalloc
 
 import numpy as np
-import pytest
 import sqlalchemy as sa
 
 from crossfind.catalog import tables
@@ -42,7 +41,7 @@ def test_a_query_recording_takes_little_memory_up_to_its_limit():
     pieces = query_files.pieces_of(source, Options(), 0, None)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert [piece.place.start for piece in pieces] == pytest.approx([100, 300, 500], abs=15)
+    assert [piece.place.start for piece in pieces] == [0]
     assert peak < 2 * 599 * RATE * 4
 
 

@@ -33,9 +33,9 @@ def test_what_is_removed_leaves_nothing_behind(library, folder, how):
     assert find(library, "zanzibar") == []
     assert b"zanzibar" not in on_disk(library)
     assert b"xylophon" not in on_disk(library)
-    stored = np.concatenate([np.fromfile(path, "<f4") for path in library.settings.home.rglob("*.vectors")]).reshape(
-        -1, fakes.WIDTH
-    )
+    stored = np.concatenate(
+        [np.fromfile(path, "<f4") for path in library.settings.home.glob(f"collections/*-{fakes.WIDTH}-*/*.vectors")]
+    ).reshape(-1, fakes.WIDTH)
     assert len(stored) == 17
     assert (stored @ vectors[0]).max() < 0.9
     with pytest.raises(NotFoundError):

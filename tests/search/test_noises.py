@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from crossfind.catalog import reading
+from crossfind.embedder.fingerprint import FingerprintEncoder
 from crossfind.errors import UnavailableError
 from crossfind.library import Library
 from crossfind.media import query_files
@@ -17,7 +18,7 @@ from crossfind.search.config import RankingConfig
 from crossfind.search.request import Query
 from crossfind.search.scoring.casebook import Casebook
 from tests import fakes
-from tests.making import RATE, machine, put, tone, wav, workshop
+from tests.making import RATE, blocks, machine, put, saved, tone, wav, workshop
 from tests.support import find, ingest, paths
 
 CONFIG = RankingConfig()
@@ -80,10 +81,35 @@ def test_the_second_space_follows_widths_removals_and_backups(bench, folder, tmp
 
 def test_a_setting_puts_another_model_in_its_place_and_the_library_keeps_it(bench, folder):
     with Library(replace(bench.settings, sound_model="ears"), fakes.load) as changed:
-        assert changed.ingest() == 9
+        changed.ingest()
+        assert second_vectors(changed) == 9
     ingest(bench, put(folder, {"new.wav": SQUEAL, "new.txt": "words"}))
     assert (bench.state().companion.model, second_vectors(bench)) == ("ears", 10)
     assert paths(find(bench, "", SQUEAL))[0] == "new.wav"
+
+
+def test_files_that_come_while_the_second_space_is_filled_go_into_the_main_one(bench, monkeypatch):
+    def upload_once(self, *arguments):
+        monkeypatch.undo()
+        changed.upload([("note.txt", io.BytesIO(b"flywheel")), ("photo.png", io.BytesIO(saved(blocks(1))))], [])
+        return self._embed(*arguments)
+
+    with Library(replace(bench.settings, sound_model="none"), fakes.load) as without:
+        without.ingest()
+        without.prune()
+    with Library(bench.settings, fakes.load) as changed:
+        monkeypatch.setattr(FingerprintEncoder, "_embed", upload_once)
+        changed.ingest()
+        assert (second_vectors(changed), changed.status().files["indexed"]) == (9, 12)
+        assert find(changed, "", saved(blocks(1)))[0].path.endswith("photo.png")
+        assert "meaning" in find(changed, "flywheel")[0].why
+
+
+@pytest.mark.filterwarnings("ignore:.*[Ll]ocal (mode|Qdrant)")
+def test_qdrant_holds_the_second_space_too(bench):
+    with Library(replace(bench.settings, qdrant_url=":memory:"), fakes.load) as shared:
+        assert [fault(shared, state) for state in NOTES] == list(NOTES.values())
+        assert shared.indexes.collections.of(shared.state().companion)[0].index.count() == 9
 
 
 def test_a_sound_model_that_cannot_be_had_loses_nothing(settings, folder):
@@ -99,10 +125,10 @@ def test_a_sound_model_that_cannot_be_had_loses_nothing(settings, folder):
 
 def test_a_case_counts_as_soon_as_it_is_saved_and_not_once_it_is_removed(bench):
     fault(bench, "knocking")
-    saved = bench.upload([("a.wav", io.BytesIO(wav(machine("sound", 1))))], [{"work done": "nothing wrong with it"}])
+    stored = bench.upload([("a.wav", io.BytesIO(wav(machine("sound", 1))))], [{"work done": "nothing wrong with it"}])
     bench.ingest()
     assert fault(bench, "sound") == "nothing wrong with it"
-    bench.remove(saved[0].rpartition("/")[0])
+    bench.remove(stored[0].rpartition("/")[0])
     assert "nothing" not in str(bench.search(Query(file=(Source("a.wav", wav(machine("sound", 50))),))).hits)
 
 

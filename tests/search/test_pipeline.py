@@ -4,22 +4,25 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from crossfind.catalog.reading import Location, Segment
 from crossfind.library import Library
 from crossfind.media.source import Source
-from crossfind.model.content import Modality
+from crossfind.model.content import Modality, unit
 from crossfind.model.filter import EVERYTHING
 from crossfind.model.place import Place
 from crossfind.search.config import RankingConfig
 from crossfind.search.grouping import group
 from crossfind.search.presentation.reasons import reasons
 from crossfind.search.request import Query
+from crossfind.search.scoring import background
+from crossfind.search.scoring.calibration import ModalityStats
 from crossfind.search.scoring.clauses import Clause, Intent
 from crossfind.search.scoring.evidence import Candidate, CodeMatch, Evidence, KeywordMatch, Link, LinkMatch, Origin
 from tests import fakes
-from tests.making import blocks, saved, tone, wav, workshop
+from tests.making import blocks, put, saved, tone, wav, workshop
 from tests.support import find, ingest, paths
 
 CONFIG = RankingConfig()
@@ -106,3 +109,25 @@ def test_each_mechanism_can_be_switched_off(shop, off):
     query = Query("repair", (Source("query", wav(tone(510, seed=9))),))
     with Library(shop.settings, fakes.load, RankingConfig(**{off: False})) as without:
         assert [hit.score for hit in without.search(query).hits] != [hit.score for hit in shop.search(query).hits]
+
+
+def test_the_spread_is_estimated_from_the_space_itself():
+    random = np.random.default_rng(0)
+    for width in (32, 512):
+        vectors = unit(random.normal(size=(600, width)))
+        stats = ModalityStats.of(vectors[:256], replace(CONFIG, prior_sample=1))
+        unrelated = stats.standard(vectors[256:400]) @ stats.standard(vectors[400:]).T
+        assert (unrelated / stats.spread).std() == pytest.approx(1, abs=0.1)
+
+
+def test_the_weak_line_rises_only_where_generic_queries_reach_it(library, folder):
+    def threshold(lines):
+        ingest(library, put(folder, {"a.csv": "note\n" + "\n".join(lines)}))
+        return library.calibrations.of(library.state().space).weak_threshold(100, len(lines))
+
+    assert threshold(
+        [f"zq{'abcdefghij'[n % 10]}{'klmnopqrst'[n // 10]} part" for n in range(100)]
+    ) == CONFIG.weak_threshold(100)
+    for number, (query,) in enumerate(background.texts("queries")):
+        put(folder, {f"{number}.txt": query.text})
+    assert threshold(["x"] * 169) == CONFIG.weak_threshold(100) + CONFIG.most_excess

@@ -92,6 +92,14 @@ def test_a_first_visit_with_the_real_model(page, tmp_path):
             "sounds like the recording on ticket T-1041"
         )
 
+        page.goto(url)
+        send(page, "drop", "label.jpg", (settings.home / "demo/label.jpg").read_bytes())
+        expect(page.get_by_text("Read in label.jpg: BALL BEARING 6205-2RS").first).to_be_visible(timeout=120_000)
+        expect(best(page)).to_contain_text("page 2")
+        page.get_by_role("button", name="Correct these words").first.click()
+        expect(page.get_by_label("Words", exact=True).first).to_have_value("BALL BEARING 6205-2RS QTY 1")
+        expect(page.get_by_text("Read in label.jpg")).to_have_count(0)
+
 
 def test_the_technicians_path(page, library, folder):
     ingest(library, workshop(folder))

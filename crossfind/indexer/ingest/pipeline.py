@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -163,7 +163,6 @@ class Ingest:
             with _encoding_for(stage):
                 space, detail = self._target()
                 takes, batch_size = self._executor.abilities(space)
-            takes &= {Modality.SOUND} if self._encoders.is_for_sound(space) else takes
             modalities, batch_size = (takes, batch_size) if stage in ENCODED_STAGES else (modalities, 4 * batch_size)
         if stage in RESUMED_STAGES:
             self._executor.free_memory()  # makes room for their own models
@@ -262,11 +261,21 @@ class Ingest:
         return self._catching_up or spaces.read_state(self._catalog).next_space or space, detail
 
     def _fill_companion(self) -> None:
-        """For sounds that were stored before it was chosen, or that were encoded on another machine."""
-        if not self._health.has_failed and (
+        """Read again the sounds that were stored before it was chosen, or were encoded on another machine."""
+        if self._health.has_failed or not (
             companion := sound_space.choose(self._catalog, self._encoders, self._settings)
         ):
-            self._catch_up(spaces.read_state(self._catalog).searched[0], companion, only={Modality.SOUND})
+            return
+        with self._catalog.read() as connection:
+            wanted = queue.catching_up(
+                connection, spaces.state(connection).searched[0].id, companion.id, [Modality.SOUND]
+            )
+        if wanted:
+            self._executor.abilities(companion)  # raises if its model cannot be had
+            with self._catalog.write() as write:
+                queue.add(write, wanted, is_refresh=True)
+            self._lacks_companion = False
+            self._drain()
 
     def _finish_move(self) -> None:
         """While a move to another model is held up, new files are embedded with the old one too, so as to be found."""
@@ -279,11 +288,11 @@ class Ingest:
             if not space_switch.switch_if_whole(self._catalog, self._faults, modalities):
                 self._catch_up(state.next_space, state.space)
 
-    def _catch_up(self, source: Space, target: Space, only: Set[Modality] = frozenset(Modality)) -> None:
+    def _catch_up(self, source: Space, target: Space) -> None:
         with self._catalog.read() as connection:
-            if not queue.catching_up(connection, source.id, target.id, only):
+            if not queue.catching_up(connection, source.id, target.id, Modality):
                 return
-            wanted = queue.catching_up(connection, source.id, target.id, only & self._executor.abilities(target)[0])
+            wanted = queue.catching_up(connection, source.id, target.id, self._executor.abilities(target)[0])
         if wanted:
             with self._catalog.write() as write:
                 queue.add(write, wanted)

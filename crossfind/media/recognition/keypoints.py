@@ -21,7 +21,9 @@ _BLUR = 0.8  # takes a clean page's hairlines closer to what a camera sees
 
 
 def to_store(image: Image) -> bytes:
-    return _detected(image, min(_STORED_PIXELS, image.width * image.height), most=1_400, sizes=4).packed()
+    """A page gets the most, since a query may show a small part of it."""
+    pixels = min(_STORED_PIXELS, image.width * image.height)
+    return _detected(image, pixels, most=max(600, 1_400 * pixels // _STORED_PIXELS), sizes=4).packed()
 
 
 def of_query(image: Image) -> Keypoints:

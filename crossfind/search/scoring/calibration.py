@@ -130,7 +130,7 @@ class Calibration:
         centred, config = vector - self.baseline.mean, self._config
         shared = centred @ self._remarks
         own = np.linalg.norm(centred - shared) / max(float(np.linalg.norm(centred)), 1e-9)
-        return vector - float(np.interp(own, (config.mere_remark, config.no_remark), (1, 0))) * shared
+        return np.asarray(vector - np.interp(own, (config.mere_remark, config.no_remark), (1, 0)) * shared, np.float32)
 
     @cached_property
     def _remarks(self) -> Floats:

@@ -67,7 +67,10 @@ class RayWorker:
     def read(
         self, path: Path, size: int, task: Task, options: Options, recipe: Recipe | None, embedded: Collection[bytes]
     ) -> Iterator[list[Piece | Notice]]:
-        """Pictures and sound are encoded where they are decoded, so only vectors cross the network."""
+        """Pictures and sound are encoded where they are decoded, so only vectors cross the network.
+
+        A sound that has its vector already is being read for its second one, and is sent as it is.
+        """
         stream = self._workers.stream(
             jobs.read, _seen(path, size), task.format, task.stage, replace(options, settings=self._settings)
         )
@@ -84,7 +87,9 @@ class RayWorker:
             }
             vectors = dict(zip(new, self._batcher.encode((recipe, options.detail), list(new.values())), strict=True))
             encoded = [
-                replace(piece, content=Encoded(piece.modality, piece.digest, vectors.get(piece.digest)))
+                piece
+                if piece.modality is Modality.SOUND and piece.digest in embedded
+                else replace(piece, content=Encoded(piece.modality, piece.digest, vectors.get(piece.digest)))
                 for piece in pieces
             ]
             yield [*encoded, *(notice for notice in batch if isinstance(notice, Notice))]
