@@ -1,6 +1,8 @@
 """What search asks of a worker: a query file's pieces, and the words that can be read or heard in it."""
 
 import itertools
+import math
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -30,7 +32,7 @@ _HELD = 64  # pieces to choose from; past that, every second one is dropped
 
 class Words(NamedTuple):
     text: str = ""
-    share: float = 0  # that they take of the picture, or of the time in which there is anything to hear
+    share: float = 0  # that they take of a picture's detail, or of the time in which there is anything to hear
 
 
 def pieces_of(source: Source, options: Options, start: float, end: float | None) -> list[Piece]:
@@ -46,6 +48,8 @@ def pieces_of(source: Source, options: Options, start: float, end: float | None)
         ]
     from crossfind.media.readers import recordings
 
+    if min(reader.extent() or 0, end or math.inf) - start > QUERY_SECONDS:  # so it says; decoding tells for sure
+        deque(_excerpt(source, start, end), 0)
     pieces = _distinct(recordings.sound_pieces(_excerpt(source, start, end), start))
     if isinstance(reader, recordings.Video):
         pieces += _spread(_within(reader.pictures(start), start, end))

@@ -110,7 +110,7 @@ class RankingConfig:
     both_weight: float = 0.25  # of the lesser, for a match both by a file's look or sound and by its words
     read_code_gain: float = 2.0  # a label is photographed for its number, and looks like any other label
     talk_share: float = 0.4  # of a recording's audible length in words, from which it is talk and not a noise
-    label_share: float = 0.04  # of a picture that its words must be spread over, to be what it is a picture of
+    label_share: float = 0.2  # of a picture's edges that must be among its words, for those to be its subject
     label_words: int = 16  # with more it is a page, which its codes do not stand for
     hint_ceiling: float = 1.8  # for what can help a match but not make one; two together are still weak
 
@@ -119,6 +119,7 @@ class RankingConfig:
     fewest_inliers: int = 18  # unrelated drawings seldom reach it
     least_coverage: float = 0.3  # of what two pictures share; a header or a logo fills less
     least_reach: float = 0.3  # a header is a thin band
+    least_consensus: float = 0.48  # other words in the same type reach 0.42, and one picture seen twice, 0.5 or more
     whole_coverage: float = 0.5  # from which all that the query shows is taken to be there
     most_repeats: int = 3  # a manual prints one figure this often, and its frame on every page
     most_editions: int = 8  # what is whole in more pictures than this, and a small part of each, is a logo

@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from crossfind.catalog.reading import Segment
 from crossfind.embedder.batching import at_once
+from crossfind.indexer.keywords.analyzer import fold
 from crossfind.model.content import Modality
 from crossfind.model.filter import ATTACHED, Filter
 from crossfind.model.keypoints import Keypoints
 from crossfind.search.config import RankingConfig
+from crossfind.search.query import codes
 from crossfind.search.retriever import Retriever
 from crossfind.search.scoring.clauses import Clause
-from crossfind.search.scoring.evidence import Verified
+from crossfind.search.scoring.evidence import Origin, Verified
 from crossfind.settings import cores
 
 if TYPE_CHECKING:
@@ -28,6 +31,9 @@ def verified(
     for picture in pictures:
         for id_, match in matches(picture, stored, config).items():
             found[id_] = max(match, found.get(id_, match))
+    for segment in retriever.load(found):
+        if _has_other_codes(segment, clause, retriever):
+            del found[segment.id]
     return dict(sorted(found.items(), key=lambda entry: (-entry[1].score, entry[0]))[: config.depth])
 
 
@@ -45,9 +51,21 @@ def matches(picture: Keypoints, stored: Mapping[int, Keypoints], config: Ranking
     for id_, own in fits.items():
         telling = seen_in[own.inliers] <= _most_repeats(own, config)
         count, coverage = int(telling.sum()), len(set(own.cells[telling].tolist())) / own.filled
-        if count >= config.fewest_inliers and coverage >= config.least_coverage and own.reach >= config.least_reach:
+        is_spread = coverage >= config.least_coverage and own.reach >= config.least_reach
+        if count >= config.fewest_inliers and is_spread and own.consensus >= config.least_consensus:
             found[id_] = Verified(config.verified_floor + math.log(count / config.fewest_inliers), own.box)
     return found
+
+
+def _has_other_codes(picture: Segment, clause: Clause, retriever: Retriever) -> bool:
+    """Two labels of one maker are alike in all but the few characters that matter."""
+    for words in clause.read if picture.place.page is None else ():
+        if words.origin is Origin.READ and words.keywords and (asked := words.keywords.plan.terms.codes):
+            text = fold("\n".join(own.words for own in retriever.load(retriever.beside([picture], text=True))))
+            return any(map(codes.is_code, codes.CODE.findall(text))) and not any(
+                code.whole.search(text) for code in asked
+            )
+    return False
 
 
 def _most_repeats(fit: "Fit", config: RankingConfig) -> float:

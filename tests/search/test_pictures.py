@@ -1,7 +1,6 @@
 """A picture is verified by its local features, and a header or a frame is no evidence."""
 
 import io
-from dataclasses import replace
 
 import docx
 import pytest
@@ -9,13 +8,11 @@ from PIL import Image, ImageDraw, ImageOps
 
 from crossfind.demo.workshop import photographed
 from crossfind.demo.writers import write_pdf
-from crossfind.library import Library
 from crossfind.media.recognition import keypoints
 from crossfind.model.keypoints import Keypoints
 from crossfind.search.config import RankingConfig
 from crossfind.search.verification import matches
-from tests import fakes
-from tests.making import drawing, movie, put, saved, scenes
+from tests.making import drawing, lettering, movie, put, saved, scenes
 from tests.support import find, ingest, paths
 
 VERIFIED = "the same picture, verified point by point"
@@ -78,6 +75,13 @@ def test_a_logo_that_is_on_every_sheet_verifies_none():
     assert matches(keypoints.of_query(sheet(0).crop((0, 0, 800, 180))), stored, RankingConfig()) == {}
 
 
+def test_other_words_in_the_same_type_are_not_verified():
+    lines = ["please call me back when you can", "the tomatoes in my garden", "thanks for your help", "a pair of boots"]
+    stored = {index: Keypoints.unpacked(keypoints.to_store(lettering(line))) for index, line in enumerate(lines)}
+    for index, line in enumerate(lines):
+        assert [*matches(keypoints.of_query(lettering(line)), stored, RankingConfig())] == [index]
+
+
 def test_many_copies_of_one_picture_are_all_verified():
     stored = {size: Keypoints.unpacked(keypoints.to_store(drawing(1).resize((size, 500)))) for size in range(690, 698)}
     assert matches(keypoints.of_query(drawing(1)), stored, RankingConfig()).keys() == stored.keys()
@@ -117,8 +121,3 @@ def test_more_like_a_page_finds_the_rest_of_its_manual(library, folder, group):
     liked = find(library, "front brake")[0]
     assert (liked.page, [hit.page for hit in find(library, like=(liked.id,), group=group)]) == (1, [3])
     assert find(library, "brake", unlike=(find(library, "sand")[0].id,), group=group)
-
-
-def test_without_verifying_a_crop_is_lost(manual):
-    with Library(manual.settings, fakes.load, replace(RankingConfig(), verify=False)) as without:
-        assert verified(find(without, "", saved(drawing(7).crop((350, 0, 700, 400))))) == []

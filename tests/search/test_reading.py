@@ -15,7 +15,7 @@ from crossfind.search.query.misreading import mended
 from crossfind.search.request import Query
 from crossfind.settings import Settings
 from tests import fakes
-from tests.making import blocks, lettering, machine, movie, put, saved, scenes, wav
+from tests.making import blocks, drawing, lettering, machine, movie, put, saved, scenes, wav
 from tests.speaking import spoken
 from tests.support import find, ingest
 
@@ -122,7 +122,15 @@ def test_a_label_whose_part_the_library_lacks_has_no_good_match(parts):
 @pytest.mark.model
 def test_a_word_in_a_photos_background_makes_no_match_but_a_code_does(parts):
     for text, pages in (("BRACKET", []), ("DB2831-5209", [2])):
-        photo = blocks(7, (1_280, 960))
+        photo = drawing(7).resize((1_280, 960))
         photo.paste(lettering(text, size=(420, 200)), (700, 600))
         results = search(parts, "a.png", saved(photo))
         assert (results.read[0].text, [hit.page for hit in results.hits if not hit.weak]) == (text, pages)
+
+
+@pytest.mark.model
+def test_the_same_label_with_another_number_is_not_the_same_picture(parts, folder):
+    labels = {code: workshop.label("BALL BEARING", code, "QTY 1") for code in ("6205-2RS", "6310-2RS")}
+    ingest(parts, put(folder, {f"{index}.png": saved(own) for index, own in enumerate(labels.values())}))
+    hits = find(parts, "", saved(workshop.photographed(labels["6310-2RS"])))
+    assert [hit.path for hit in hits if hit.why[0].startswith("the same picture")] == ["shop/1.png"]

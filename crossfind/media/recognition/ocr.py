@@ -22,8 +22,9 @@ from crossfind.settings import cores
 PIXELS = 2_500_000  # 10-point print on a full page is still legible
 _PEEK_SIDE = 480  # most photos hold no text, and a look at this size says so
 _DETECT_SIDE = 1_280
-_QUERY_SIDE = 800  # a query's photo is framed on its words
+_QUERY_SIDE = 736  # a query's photo is framed on its words, and gets one look
 _CONFIDENT = 0.8
+_EDGE = 12  # grey levels from one pixel to the next
 _LARGE_PRINT = 1.4  # times the usual line's height
 _QUERY_COST = 250  # a line costs its length in heights; this is about eight lines of a page
 _LEAST_COST = 7  # a shorter line is padded to this
@@ -36,7 +37,8 @@ def pieces(image: Image, place: Place) -> Iterator[Piece]:
 
 def cells(image: Image, known: str = "") -> list[Cell]:
     """The picture's lines of text, less those that are `known` already."""
-    if (outlines := _outlines(image, _DETECT_SIDE)) is None:
+    pulse()
+    if _boxes(image, _PEEK_SIDE) is None or (outlines := _boxes(image, _DETECT_SIDE)) is None:
         return []
     known, slope = "".join(known.casefold().split()), _slope(outlines)
     return [
@@ -50,9 +52,9 @@ def cells(image: Image, known: str = "") -> list[Cell]:
 def main_lines(image: Image, sharers: int = 1) -> tuple[list[str], float]:
     """For a query, which cannot wait for a whole page: its large print, and then what is nearest the middle.
 
-    Also gives the share of the picture over which those lines are spread.
+    Also gives the share of the picture's edges that are among those lines.
     """
-    if (outlines := _outlines(image, _QUERY_SIDE)) is None:
+    if (outlines := _boxes(image, _QUERY_SIDE)) is None:
         return [], 0
     heights, lengths = np.sort(np.linalg.norm(outlines[:, [1, 3]] - outlines[:, :1], axis=2)).T
     off_centre = np.abs(outlines[..., 1].mean(1) - np.median(outlines[..., 1]))
@@ -60,13 +62,15 @@ def main_lines(image: Image, sharers: int = 1) -> tuple[list[str], float]:
     costs = np.maximum(lengths / np.maximum(heights, 1), _LEAST_COST)[order].cumsum()
     chosen = np.sort(order[: 1 + np.searchsorted(costs, _QUERY_COST / sharers)])
     lines = list(_recognised(image, outlines[chosen]))
-    area = np.ptp(np.concatenate([outline for outline, _ in lines]), axis=0).prod() if lines else 0
-    return [clean(text) for _, text in lines], float(area) / (image.width * image.height)
+    return [clean(text) for _, text in lines], _edges_among(image, [outline for outline, _ in lines]) if lines else 0
 
 
-def _outlines(image: Image, side: int) -> Any:
-    pulse()
-    return None if _boxes(image, _PEEK_SIDE) is None else _boxes(image, side)
+def _edges_among(image: Image, outlines: list[Any]) -> float:
+    step = 1 + max(image.size) // _PEEK_SIDE
+    edges = np.hypot(*np.gradient(np.asarray(image.reduce(step).convert("L"), np.float32))) > _EDGE
+    corners = np.concatenate(outlines).astype(int).clip(0) // step
+    (left, top), (right, bottom) = corners.min(0), corners.max(0) + 1
+    return float(edges[top:bottom, left:right].sum() / max(edges.sum(), 1))
 
 
 def _recognised(image: Image, outlines: Any) -> Iterator[tuple[Any, str]]:

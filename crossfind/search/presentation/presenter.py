@@ -65,7 +65,9 @@ def _hit(intent: Intent, group: ResultGroup, text: Snippet | None, config: Ranki
     shown, *copies = sorted(segment.locations, key=lambda location: not f"{location.path}/".startswith(f"{under}/"))
     copies += [location for twin in group.twins for location in twin.segment.locations]
     segments = [member.segment for member in group.members]
-    telling = [group.members[0], *(member for member in group.members[1:] if member.rank >= threshold)]
+    # The rest of a place adds nothing to how like it is to a lone example.
+    others = group.members[1:] if intent.clauses[1:] or intent.clauses[0].origin is Origin.WORDS else []
+    telling = [group.members[0], *(member for member in others if member.rank >= threshold)]
     return Hit(
         path=shown.path,
         kind=shown.kind,

@@ -26,6 +26,7 @@ class Fit(NamedTuple):
     cells: Ids  # where each is, on a grid over what the two pictures share
     filled: int  # cells in which both have anything to match
     reach: float  # how far the inliers are spread over that, on the axis where it is least
+    consensus: float  # of the clear pairs in that, the share that agree
     box: Box  # of what the query shows, on the other picture
 
 
@@ -36,7 +37,7 @@ def fit(query: Keypoints, other: Keypoints) -> Fit | None:
     source, target = query.points[own], other.points[others]
     if (matrix := _homography(source, target, clear)) is None:
         return None
-    agree = np.flatnonzero(_errors(matrix, source, target) < _TOLERANCE)
+    agree = np.flatnonzero(is_near := _errors(matrix, source, target) < _TOLERANCE)
     if not _is_a_view(matrix, source[agree]):
         return None
     # One corner is found again at several sizes, and counts once.
@@ -50,11 +51,12 @@ def fit(query: Keypoints, other: Keypoints) -> Fit | None:
     def cells(points: Floats) -> Ids:
         return np.asarray(((points - low) / (high - low) * _GRID).clip(0, _GRID - 1).astype(np.int64) @ [1, _GRID])
 
-    shared = other.points[((other.points >= low) & (other.points < high)).all(axis=1)]
+    is_shared = ((other.points >= low) & (other.points < high)).all(axis=1)
+    consensus = float(is_near[clear].sum() / max(is_shared[others[clear]].sum(), 1))
     left, top, right, bottom = (np.concatenate([low / other.size, high / other.size]).clip(0, 1).round(4)).tolist()
-    filled = len(np.union1d(cells(inside), cells(shared)))
+    filled = len(np.union1d(cells(inside), cells(other.points[is_shared])))
     reach = float((_middle_half(landed[inliers]) / _middle_half(inside)).min())
-    return Fit(inliers, cells(landed[inliers]), filled, reach, (left, top, right, bottom))
+    return Fit(inliers, cells(landed[inliers]), filled, reach, consensus, (left, top, right, bottom))
 
 
 def _pairs(query: Keypoints, other: Keypoints) -> tuple[Ids, Ids, Ids]:
