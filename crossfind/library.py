@@ -55,6 +55,7 @@ if TYPE_CHECKING:
     from crossfind.evaluation import Score
     from crossfind.indexer.ingest.estimate import Estimate
     from crossfind.indexer.ingest.executors.interface import Executor
+    from crossfind.search.cases import Cases
     from crossfind.search.pipeline import SearchPipeline
     from crossfind.tuning.workflow import Report
 
@@ -123,7 +124,6 @@ class Library:
 
     @cached_property
     def pipeline(self) -> "SearchPipeline":
-        from crossfind.search.cases import Cases
         from crossfind.search.pipeline import SearchPipeline
         from crossfind.search.query.recognition import QueryRecogniser
         from crossfind.search.query.spelling import Vocabularies
@@ -131,15 +131,18 @@ class Library:
         from crossfind.search.understanding import Understanding
 
         ranking, vocabularies = self._ranking, Vocabularies(self.indexes.keywords)
-        recogniser, cases = (
-            QueryRecogniser(self.settings, self._workers),
-            Cases(self.catalog, self.calibrations, ranking),
-        )
+        recogniser = QueryRecogniser(self.settings, self._workers)
         understanding = Understanding(
-            self._queries, recogniser, self.calibrations, cases, self.glossary, vocabularies, ranking
+            self._queries, recogniser, self.calibrations, self._cases, self.glossary, vocabularies, ranking
         )
         rerankers = [CrossEncoderStage(self._reranker, self.glossary, ranking)] if self._reranker.is_on else []
         return SearchPipeline(self.catalog, self.indexes, self.encoders, understanding, rerankers, ranking)
+
+    @cached_property
+    def _cases(self) -> "Cases":
+        from crossfind.search.cases import Cases
+
+        return Cases(self.catalog, self.calibrations, self._ranking)
 
     def search(self, query: Query) -> Results:
         return self.pipeline.search(query)
@@ -390,6 +393,7 @@ class Library:
     def _warm_up(self) -> None:
         try:
             self.search(Query("warm up"))
+            self._cases.current(self.state())
         except CrossfindError as error:
             logger.warning("Searching by meaning is not ready: %s", error)
         while self._reranker.is_on and not self._reranker.prepare():

@@ -57,7 +57,8 @@ class Examples:
             for own, origin, least in ((found.seen, Origin.READ, config.label_share), (found.heard, Origin.HEARD, 0))
             if own.text
         ]
-        is_talk, missing = found.heard.share > config.talk_share, _missing_codes(read, config)
+        is_talk = found.heard.share > config.talk_share
+        missing = _missing_codes(read, config) if read and self.retriever.keywords.cursor() else []
         clause = Clause(
             Origin.FILE, signals, source=source, read=tuple(read), is_talk=is_talk, is_unknown_part=bool(missing)
         )
