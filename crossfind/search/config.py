@@ -87,7 +87,7 @@ class RankingConfig:
     definition_weight: float = 1.5  # for a code that is defined here, and not only mentioned
     beside_code: float = 0.25  # how far the other words order the segments that hold it
     name_frequency: int = 6  # a code in this many segments is a machine's name, and no one part's
-    printed_name_frequency: int = 30  # on a label, where a code is more likely to be the part's own
+    label_name_frequency: int = 30  # in a file or beside one, where a code is more likely to be the part's own
     machine_weight: float = 1.5  # chooses between like pages of two manuals, and cannot outweigh the words
     mention_weight: float = 0.3  # of that, for a file that only mentions the machine
 
@@ -108,7 +108,7 @@ class RankingConfig:
 
     # Words in a query's files
     both_weight: float = 0.25  # of the lesser, for a match both by a file's look or sound and by its words
-    read_code_gain: float = 2.0  # a label is photographed for its number, and looks like any other label
+    code_gain: float = 2.0  # for a code in a file or beside one: a label looks like any other, but for its number
     talk_share: float = 0.4  # of a recording's audible length in words, from which it is talk and not a noise
     label_share: float = 0.2  # of a picture's edges that must be among its words, for those to be its subject
     label_words: int = 16  # with more it is a page, which its codes do not stand for

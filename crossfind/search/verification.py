@@ -62,9 +62,8 @@ def _has_other_codes(picture: Segment, clause: Clause, retriever: Retriever) -> 
     for words in clause.read if picture.place.page is None else ():
         if words.origin is Origin.READ and words.keywords and (asked := words.keywords.plan.terms.codes):
             text = fold("\n".join(own.words for own in retriever.load(retriever.beside([picture], text=True))))
-            return any(map(codes.is_code, codes.CODE.findall(text))) and not any(
-                code.whole.search(text) for code in asked
-            )
+            has_codes = any(map(codes.is_code, codes.CODE.findall(text)))
+            return has_codes and not any(code.whole.search(text) for code in asked)
     return False
 
 

@@ -289,3 +289,8 @@ def test_measures_on_a_case_worked_by_hand(shop):
     assert measures(hits, relevant, 10) == pytest.approx((1, 0.5, 0.5, 0.6309 / 1.6309), abs=1e-4)
     assert measures(hits, relevant, 1) == (0, 0, 0, 0)
     assert (measures(hits, [], 10)[0], measures([], [], 10)[0]) == (0, 1)
+
+
+def test_a_code_that_comes_with_a_file_outweighs_what_only_resembles_the_file(shop, folder):
+    ingest(shop, put(folder, {"a.txt": "Stores ledger: ZX-48213 on the top shelf."}))
+    assert paths(find(shop, "ZX-48213", SQUEAL, kind=("text",)))[0] == "a.txt"

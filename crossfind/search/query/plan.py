@@ -56,13 +56,13 @@ class KeywordPlan:
         wording: Wording = Wording.TYPED,
     ) -> None:
         self._index, self._glossary, self._config = index, glossary, config
-        self.terms, self._is_printed = Terms(text, glossary, wording), wording is Wording.PRINTED
+        self.terms, self._wording = Terms(text, glossary, wording), wording
         self.concepts = [self._concept(term) for term in self.terms.terms]
         self._known: dict[str, int] = {}
         self._count(term for concept in self.concepts for term in concept.forms)
         self.variants: list[Variant] = []
         self._corrections: dict[str, str] = {}
-        if len(self.concepts) <= config.most_corrected and not self._is_printed:
+        if len(self.concepts) <= config.most_corrected and wording is not Wording.PRINTED:
             self._add_joins_and_splits(vocabulary)
             self._add_guesses(vocabulary, is_real_word)
         self.phrases = self.terms.phrases[: config.most_literals]
@@ -188,7 +188,8 @@ class KeywordPlan:
             if id_ in documents
             and any(documents[id_].occurrences(term, field) for field in (Field.TITLE, Field.NAME, Field.FOLDER))
         }
-        if not titled and len(holders) < (config.printed_name_frequency if self._is_printed else config.name_frequency):
+        fewest = config.name_frequency if self._wording is Wording.TYPED else config.label_name_frequency
+        if not titled and len(holders) < fewest:
             return None
         counts = Counter(found.asset for found in holders)
         most = max(counts.values(), default=1)

@@ -26,8 +26,8 @@ def direct_evidence(clause: Clause, segments: Sequence[Segment], config: Ranking
 
 def _of_reading(evidence: Evidence, words: Clause, file: Clause, config: RankingConfig) -> Evidence:
     """A sign in the background is not what a photo asks about, and every label reads much like every parts list."""
-    if any(code.counts for code in evidence.keywords.codes):
-        return evidence._replace(direct=evidence.direct + config.read_code_gain)
+    if evidence.has_code:
+        return evidence._replace(direct=evidence.direct + config.code_gain)
     is_unsure = file.is_unknown_part and evidence.keywords.share < config.sure_share
     if is_unsure or evidence.is_only_a_guess(config) or (words.is_incidental and not evidence.keywords.machine):
         return evidence._replace(direct=float(capped(np.array(evidence.direct), config.hint_ceiling, config)))

@@ -88,6 +88,11 @@ class Evidence(NamedTuple):
     def score(self) -> float:
         return max(self.direct, *(link.score for link in self.links)) if self.links else self.direct
 
+    @property
+    def has_code(self) -> bool:
+        """One that the clause is about, whether it was typed or read."""
+        return any(code.counts for code in self.keywords.codes) or bool(self.read and self.read.has_code)
+
     def is_only_a_guess(self, config: RankingConfig) -> bool:
         """Whether it rests on a guess at spelling that the words as they were typed do not bear out."""
         match = self.keywords

@@ -19,8 +19,11 @@ from crossfind.search.scoring.evidence import Candidate, Evidence, Origin
 def score(intent: Intent, segments: Sequence[Segment], config: RankingConfig) -> list[Candidate]:
     by_clause = [all_evidence(clause, segments, config) for clause in intent.clauses]
     each = np.array([[evidence.score for evidence in own] for own in by_clause], np.float32)
-    weights = [clause.weight for clause in intent.clauses]
-    scores = each[0] if len(each) == 1 else together(_with_neighbours(each, segments, config), weights, config)
+    scores = each[0]
+    if len(each) > 1:
+        scores = together(_with_neighbours(each, segments, config), [own.weight for own in intent.clauses], config)
+        # Under the cap, the page with the very number would be level with every page that looks like a parts list.
+        scores += config.code_gain * np.any([[own.has_code for own in row] for row in by_clause], axis=0)
     for clause in intent.against:
         likeness = np.array([evidence.direct for evidence in direct_evidence(clause, segments, config)], np.float32)
         scores = scores - np.maximum(likeness - config.against_allowance, 0)
@@ -34,9 +37,8 @@ def _candidate(
     segment: Segment, evidence: tuple[Evidence, ...], score: float, intent: Intent, config: RankingConfig
 ) -> Candidate:
     threshold, first = intent.weak_threshold, evidence[0]
-    lead = config.phrase_lead * len(first.keywords.phrases) + config.verified_lead * any(
-        own.verified for own in evidence
-    )
+    is_verified = any(own.verified for own in evidence)
+    lead = config.phrase_lead * len(first.keywords.phrases) + config.verified_lead * is_verified
     is_a_guess = (
         len(evidence) == 1 and first.is_only_a_guess(config) and all(own.score < threshold for own in first.links)
     )
