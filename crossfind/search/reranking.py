@@ -83,7 +83,7 @@ class CrossEncoderStage:
             if (words := candidate.evidence[0]).dense is not None:
                 least = words.dense - config.rerank_doubt - config.rerank_doubt_shared * words.keywords.share
                 shift = max(shift, min(least - candidate.score, 0))
-            if (page_is_enough and words.keywords.is_named_page) or words.has_code:
+            if (page_is_enough and words.keywords.is_named_page) or words.codes_held:
                 shift = max(shift, 0)  # it cannot tell one number from another
             moved.append(replace(candidate, score=candidate.score + shift))
         return moved

@@ -65,7 +65,7 @@ def _of_words(evidence: Evidence, segment: Segment, config: RankingConfig) -> li
     found = [_MEANING[evidence.origin]] * by_meaning
     if by_keyword and not segment.text:
         found.append("file name")
-    elif by_keyword and not (match.phrases or evidence.has_code):
+    elif by_keyword and not (match.phrases or evidence.codes_held):
         found.append("keyword, spelt differently" if match.guessed else "keyword")
     return found + ["about that machine"] * (match.machine >= 1 and not match.codes)
 

@@ -26,7 +26,7 @@ def direct_evidence(clause: Clause, segments: Sequence[Segment], config: Ranking
 
 def _of_reading(evidence: Evidence, words: Clause, file: Clause, config: RankingConfig) -> Evidence:
     """A sign in the background is not what a photo asks about, and every label reads much like every parts list."""
-    if evidence.has_code:
+    if evidence.codes_held:
         return evidence._replace(direct=evidence.direct + config.code_gain)
     is_unsure = file.is_unknown_part and evidence.keywords.share < config.sure_share
     if is_unsure or evidence.is_only_a_guess(config) or (words.is_incidental and not evidence.keywords.machine):

@@ -89,9 +89,9 @@ class Evidence(NamedTuple):
         return max(self.direct, *(link.score for link in self.links)) if self.links else self.direct
 
     @property
-    def has_code(self) -> bool:
-        """One that the clause is about, whether it was typed or read."""
-        return any(code.counts for code in self.keywords.codes) or bool(self.read and self.read.has_code)
+    def codes_held(self) -> int:
+        """Of those that the clause is about, whether they were typed or read."""
+        return sum(code.counts for code in self.keywords.codes) + (self.read.codes_held if self.read else 0)
 
     def is_only_a_guess(self, config: RankingConfig) -> bool:
         """Whether it rests on a guess at spelling that the words as they were typed do not bear out."""

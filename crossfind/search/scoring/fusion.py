@@ -23,7 +23,7 @@ def score(intent: Intent, segments: Sequence[Segment], config: RankingConfig) ->
     if len(each) > 1:
         scores = together(_with_neighbours(each, segments, config), [own.weight for own in intent.clauses], config)
         # Under the cap, the page with the very number would be level with every page that looks like a parts list.
-        scores += config.code_gain * np.any([[own.has_code for own in row] for row in by_clause], axis=0)
+        scores += config.code_gain * np.sqrt([[own.codes_held for own in row] for row in by_clause]).max(axis=0)
     for clause in intent.against:
         likeness = np.array([evidence.direct for evidence in direct_evidence(clause, segments, config)], np.float32)
         scores = scores - np.maximum(likeness - config.against_allowance, 0)
