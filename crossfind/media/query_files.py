@@ -74,7 +74,7 @@ def words_seen(source: Source, places: Sequence[Place]) -> Words:
 def words_heard(source: Source, options: Options, start: float, end: float | None) -> Words:
     from crossfind.media.recognition import speech
 
-    sound = np.concatenate(list(_excerpt(source, start, end)))
+    sound = _whole_sound(source, start, end)
     if not (words := list(speech.words([sound], options, _SURE_VOICE))):
         return Words()
     frames = np.array_split(sound, 1 + 10 * len(sound) // SAMPLE_RATE)
@@ -134,8 +134,8 @@ def whole(source: Source, options: Options) -> Part:
     return Clip(tuple(kept), len(kept) / len(frames) / every, Sound(samples) if len(samples) else None)
 
 
-def _whole_sound(source: Source) -> Floats:
-    return np.concatenate([np.empty(0, np.float32), *_excerpt(source, 0, None)])
+def _whole_sound(source: Source, start: float = 0, end: float | None = None) -> Floats:
+    return np.concatenate([np.empty(0, np.float32), *_excerpt(source, start, end)])
 
 
 def _excerpt(source: Source, start: float, end: float | None) -> Iterator[Floats]:

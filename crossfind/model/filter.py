@@ -15,6 +15,7 @@ class Filter:
 
 EVERYTHING = Filter()
 ATTACHED = "attached"  # to a record
+ATTACHMENTS = Filter((frozenset({ATTACHED}),))
 
 
 def kind_tag(kind: str) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from crossfind.catalog.reading import Segment
 from crossfind.media.fields import record_summary
 from crossfind.model.content import Floats, Modality
-from crossfind.model.filter import ATTACHED, EVERYTHING, Filter
+from crossfind.model.filter import ATTACHMENTS, EVERYTHING, Filter
 from crossfind.search.config import RankingConfig
 from crossfind.search.retriever import Retriever
 from crossfind.search.scoring.calibration import Calibration
@@ -54,7 +54,7 @@ class LinkExpander:
         """
         # A picture that has given its part's number needs no second-hand words from pages that merely look like it.
         is_named = any(code.frequency for own in clause.read if own.keywords for code in own.keywords.plan.codes)
-        scopes = [Filter((frozenset({ATTACHED}),)), *([] if is_named else [EVERYTHING])]
+        scopes = [ATTACHMENTS, *([] if is_named else [EVERYTHING])]
         ids = [
             id_
             for signal in clause.signals

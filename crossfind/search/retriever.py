@@ -109,7 +109,8 @@ class Retriever:
 
     def sample(self, modality: Modality, size: int) -> list[Segment]:
         with self.catalog.read() as connection:
-            return self.load(reading.sample_ids(connection, modality, size))
+            ids = reading.sample_ids(connection, modality, size)
+        return self.load(ids)
 
     def keypoints(self, ids: Collection[int]) -> dict[int, Keypoints]:
         with self.catalog.read() as connection:

@@ -66,12 +66,9 @@ class Understanding:
             clauses.insert(0, self._weighed(words, retriever, scope) if wording is Wording.REMARK else words)
         against = [self._words(query.without, Wording.TYPED, None, retriever, None)] if query.without.strip() else []
         against += map(examples.hit, unliked)
-        size = retriever.count(scope)
-        threshold = (
-            self._calibrations.of(space).weak_threshold(size, retriever.count(EVERYTHING))
-            if space
-            else config.weak_threshold(size)
-        )
+        in_all = retriever.count(EVERYTHING)
+        size = in_all if scope == EVERYTHING else retriever.count(scope)
+        threshold = self._calibrations.of(space).weak_threshold(size, in_all) if space else config.weak_threshold(size)
         if space and config.follow_links:
             expander = LinkExpander(retriever, self._calibrations.of(space), config, partial(self._encoded, space))
             clauses = [replace(clause, expansions=expander.expansions(clause)) for clause in clauses]

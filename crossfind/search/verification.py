@@ -10,7 +10,7 @@ from crossfind.catalog.reading import Segment
 from crossfind.embedder.batching import at_once
 from crossfind.indexer.keywords.analyzer import fold
 from crossfind.model.content import Modality
-from crossfind.model.filter import ATTACHED, Filter
+from crossfind.model.filter import ATTACHMENTS, Filter
 from crossfind.model.keypoints import Keypoints
 from crossfind.search.config import RankingConfig
 from crossfind.search.query import codes
@@ -81,7 +81,7 @@ def _candidates(clause: Clause, retriever: Retriever, scope: Filter, config: Ran
     ids = []
     for signal in signals:
         direction = signal.direction(Modality.PICTURE)
-        for within, count in ((scope, config.verified), (Filter((frozenset({ATTACHED}),)), config.verified // 8)):
+        for within, count in ((scope, config.verified), (ATTACHMENTS, config.verified // 8)):
             ids += retriever.near(signal.space, direction, Modality.PICTURE, within, depth=count // len(signals))
     for words in clause.read:
         if keywords := words.keywords:

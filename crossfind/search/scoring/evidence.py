@@ -105,9 +105,7 @@ class Candidate:
     segment: Segment
     evidence: tuple[Evidence, ...]  # for each clause
     score: float  # how good a match it is
-    lead: float = (
-        0  # what it gains in the order for quoted phrases or a verified picture, whatever the rest of the query
-    )
+    lead: float = 0  # its gain in the order for quoted phrases or a verified picture, whatever the rest of the query
     ceiling: float = math.inf  # that no later stage may lift it past
 
     @property
